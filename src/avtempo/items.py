@@ -1,0 +1,128 @@
+"""What passes between benchmarks and systems."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Kind = Literal["ask", "watch", "narrate"]
+Status = Literal["ok", "failed", "no_media", "unsupported"]
+
+
+@dataclass(frozen=True)
+class Item:
+    """One thing to ask. It holds no answer, and a system never sees it: the driver makes a `Turn` from it."""
+
+    id: str
+    task: str
+    kind: Kind
+    video: str
+    """The benchmark's name for the video: a relative path or an id."""
+    prompt: str
+    question: str
+    """The release's own words, which the prompt wraps."""
+    source: str
+    """The footage that the video was made from. Intervals resample these."""
+    duration: float | None = None
+    """The video's length according to the annotations."""
+    time: float | None = None
+    """When it is asked. None: an ask comes after the whole video, anything else at its start."""
+    until: float | None = None
+    """The driver may stop polling after this time. None: at the end of the video."""
+    repeats: bool = False
+    """Whether a watch goes on after its first alert."""
+    conversation: str | None = None
+    """Items that share one are put to one session, in order and with their history."""
+    needs_search: bool = False
+    voice: str | None = None
+    """The name of a sound file, as long as the video, in which the question is spoken."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    id: str
+    answer: Any
+    """JSON, in a shape of the benchmark's choosing."""
+    facets: dict[str, str] = field(default_factory=dict)
+    """What scores are broken down by, such as {"layer": "L2"}."""
+    notice: str = ""
+    """An oddity of this record. Equal notices are counted together in the report."""
+
+
+@dataclass(frozen=True)
+class Utterance:
+    text: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call to a model or a search service, as it went when it was first made."""
+
+    model: str
+    role: str
+    time: float
+    """The stream time at which it was made."""
+    raw: str
+    reasoning: str = ""
+    finish: str = "stop"
+    """stop, length (out of tokens) or refused."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+    latency: float = 0.0
+    frame_times: tuple[float, ...] = ()
+    sound_span: tuple[float, ...] = ()
+    file_span: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Step:
+    """One line in the trace of how a system came to its response."""
+
+    time: float
+    worker: str
+    action: str
+    detail: str = ""
+    evidence_times: tuple[float, ...] = ()
+    latency: float = 0.0
+
+
+@dataclass(frozen=True)
+class Response:
+    id: str
+    status: Status = "ok"
+    reason: str = ""
+    utterances: tuple[Utterance, ...] = ()
+    latency: float | None = None
+    """Seconds from an ask to its answer, going by the original calls."""
+    calls: tuple[Call, ...] = ()
+    trace: tuple[Step, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return " ".join(utterance.text for utterance in self.utterances)
+
+
+@dataclass(frozen=True)
+class Grade:
+    """What a normalizer or a judge made of one response."""
+
+    system: str
+    id: str
+    status: Status = "ok"
+    reason: str = ""
+    result: Any = None
+    """JSON, in a shape of the benchmark's choosing."""
+    calls: tuple[Call, ...] = ()
+
+
+@dataclass(frozen=True)
+class Score:
+    """One item's value on one metric. An item that could not be scored has no value, a status and a reason."""
+
+    id: str
+    task: str
+    metric: str
+    value: float | None
+    status: Status = "ok"
+    reason: str = ""
