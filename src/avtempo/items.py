@@ -52,6 +52,8 @@ class Utterance:
     text: str
     start: float
     end: float
+    latency: float = 0.0
+    """How long the calls that led to it took. The stream clock stands still meanwhile."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,44 @@
+# Each target sets up all that it needs, from python3 and make alone.
+PYTHON ?= python3
+UV_VERSION := 0.13.15
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
+COMPILE := $(BIN)/uv pip compile --quiet pyproject.toml --universal --python-version 3.11 --no-header --no-annotate
+
+.PHONY: install demo test test-slow lint pins
+
+install: .venv/.installed
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "avtempo needs Python 3.11 or later: make PYTHON=/path/to/python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv==$(UV_VERSION)
+
+.venv/.installed: envs/requirements.txt | $(BIN)/uv
+	$(INSTALL) -r envs/requirements.txt -e .
+	touch $@
+
+.venv/.installed-dev: envs/requirements-dev.txt .venv/.installed
+	$(INSTALL) -r envs/requirements-dev.txt
+	touch $@
+
+demo: .venv/.installed
+	$(BIN)/avtempo demo
+
+test: .venv/.installed-dev
+	$(BIN)/pytest -q -n 2 -m 'not slow'
+
+test-slow: .venv/.installed-dev
+	$(BIN)/pytest -q -n 2 -m slow
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile rules
+	$(BIN)/snakemake --lint
+
+# After a change to the dependencies in pyproject.toml.
+pins: | $(BIN)/uv
+	$(COMPILE) -o envs/requirements.txt
+	$(COMPILE) --extra dev -c envs/requirements.txt -o envs/requirements-dev.txt

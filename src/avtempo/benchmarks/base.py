@@ -1,0 +1,206 @@
+"""What a benchmark is.
+
+A benchmark is a folder. Its `__init__.py` holds a subclass of `Benchmark`, and is light to import. The work of each
+stage is a module of its own, so that editing one reruns that stage alone:
+
+    release.py   load(benchmark) -> Release
+    grading.py   async grade(benchmark, case: Case, calls: Calls) -> JSON
+    scoring.py   score(benchmark, item, reference, response, result) -> {metric: value}
+    official.py  optional: read(benchmark, path) -> list[Response] | None, export(benchmark, responses, folder)
+    embedded.py  optional: extract(benchmark, names, folder) -> {name: Path}, for media inside the annotations
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+from typing import ClassVar, Literal, NamedTuple
+
+from pydantic import NonNegativeFloat, PositiveInt, field_validator
+
+from avtempo.errors import Stop
+from avtempo.files import digest
+from avtempo.items import Item, Kind, Reference, Response
+from avtempo.media.sources.settings import Sources, Transcripts
+from avtempo.media.view import View
+from avtempo.models.settings import Model
+from avtempo.prompts import Prompted
+from avtempo.settings import LocalPath, Location, Name
+
+
+@dataclass
+class Release:
+    items: list[Item]
+    references: list[Reference]
+    sha256: str
+    faults: list[str] = field(default_factory=list)
+    """One line for each record that could not be loaded."""
+    faulty: list[tuple[str, str]] = field(default_factory=list)
+    """The id and task of each of those that has them. When skipped, they still count in `n_total`."""
+    left_out: list[str] = field(default_factory=list)
+    """The ids of records that were not loaded because the config does not ask for them."""
+
+
+class Case(NamedTuple):
+    """What a grader gets. A blind one gets no reference, and only one that looks gets a view."""
+
+    item: Item
+    response: Response
+    reference: Reference | None = None
+    view: View | None = None
+
+
+class Metric(NamedTuple):
+    name: str
+    better: Literal["higher", "lower"] | None = "higher"
+    ours: bool = False
+    """Whether its definition is ours, so that it cannot be compared with the paper's."""
+
+
+class Term(NamedTuple):
+    weight: float
+    tasks: tuple[str, ...]
+
+
+class Total(NamedTuple):
+    """A reported number: a weighted sum of means, each over the items of some tasks. It needs all of them."""
+
+    task: str
+    metric: Metric
+    terms: tuple[Term, ...]
+    facet: tuple[str, str] | None = None
+    """If set, only items whose reference has this facet and value count."""
+
+
+def seeded_order(name: str) -> str:
+    """A sort key that is the same on every machine, and does not depend on what else is sorted."""
+    return digest(["avtempo", name])
+
+
+def first_of_each_task(items: Sequence[Item], limit: int | None) -> list[Item]:
+    taken: Counter[str] = Counter()
+    chosen = set()
+    for item in sorted(items, key=lambda item: seeded_order(item.id)):
+        taken[item.task] += 1
+        if limit is None or taken[item.task] <= limit:
+            chosen.add(item.id)
+    return [item for item in items if item.id in chosen]
+
+
+class Benchmark(Prompted):
+    """One entry under `benchmarks:` in a config. A format is a subclass, and its fields are its config keys."""
+
+    title: ClassVar[str]
+    kinds: ClassVar[frozenset[Kind]]
+    scale: ClassVar[int]
+    """The best value of its scores: 1 or 100."""
+    metric_version: ClassVar[int] = 1
+    blind: ClassVar[bool] = False
+    """Whether its grader is a normalizer, which never gets a reference."""
+    embedded_grader: ClassVar[str]
+    grading_keys: ClassVar[frozenset[str]]
+    """The keys that only grading reads. An entry with `responses_from` may change them."""
+    columns: ClassVar[tuple[tuple[str, str], ...]]
+    """The task and metric of each column in its paper's main table."""
+    media_advice: ClassVar[str] = ""
+    has_captions: ClassVar[bool] = False
+    media_is_embedded: ClassVar[bool] = False
+
+    format: str
+    annotations: Location
+    sha256: str | None = None
+    media: Sources = ()
+    manifest: LocalPath | None = None
+    length_tolerance: NonNegativeFloat = 1.0
+    transcripts: Transcripts = Transcripts()
+    on_error: Literal["stop", "skip"] = "stop"
+    shards: PositiveInt = 1
+    systems: tuple[Name, ...] | None = None
+    responses_from: Name | None = None
+
+    @field_validator("sha256")
+    @classmethod
+    def _is_a_digest(cls, text: str | None) -> str | None:
+        if text is not None and not re.fullmatch("any|[0-9a-f]{64}", text := text.lower()):
+            raise ValueError("this takes 64 hexadecimal digits, or `any`")
+        return text
+
+    @property
+    def grader(self) -> str:
+        """The name of a model, or of the embedded grader."""
+        raise NotImplementedError
+
+    @property
+    def grader_model(self) -> str | None:
+        return None if self.grader == self.embedded_grader else self.grader
+
+    @property
+    def grader_looks(self) -> bool:
+        """Whether grading needs media."""
+        return False
+
+    def looks_at(self, item: Item) -> bool:
+        return self.grader_looks
+
+    @property
+    def grades_file(self) -> str:
+        return "normalized.parquet" if self.blind else "verdicts.parquet"
+
+    @property
+    def has_transcripts(self) -> bool:
+        return self.has_captions or self.transcripts.asr is not None
+
+    def metrics(self) -> Mapping[str, Sequence[Metric]]:
+        """The metrics of each task, in the order of the tables."""
+        raise NotImplementedError
+
+    def totals(self, facets: Mapping[str, set[tuple[str, str]]]) -> list[Total]:
+        """Every number to report. `facets` has the facets and values that occur in each task."""
+        return [
+            Total(task, metric, (Term(1.0, (task,)),)) for task, metrics in self.metrics().items() for metric in metrics
+        ]
+
+    def choose(self, items: Sequence[Item]) -> list[Item]:
+        """The items to run."""
+        return list(items)
+
+    def subset(self) -> str:
+        """What `choose` picks, for the signature."""
+        return "all"
+
+    def signature(self) -> dict[str, str]:
+        """Its other settings that a reader of a table must know, such as the language or protocol."""
+        return {}
+
+    def caveats(self, model_names: Sequence[str]) -> list[str]:
+        """What a report must say about it, given the litellm names of the models that it scores."""
+        return []
+
+    def conflicts(self, models: Mapping[str, Model]) -> Iterator[str]:
+        """What cannot work with these models, for the config's error message."""
+        return iter(())
+
+    def is_grader_prompt(self, name: str) -> bool:
+        return name.startswith(("normalize", "judge"))
+
+    def verify(self, what: object, actual: str, official: str | None = None) -> None:
+        """Check the SHA-256 of the annotations, before they are read."""
+        expected = self.sha256 or official
+        if expected not in (None, "any", actual):
+            whose = "the config expects" if self.sha256 else "the official release has"
+            raise Stop(
+                f"{what} has SHA-256 {actual}, but {whose} {expected}. Download it again; "
+                f"or, if you mean to use this file, set `sha256: {actual}` or `sha256: any`."
+            )
+
+    def module_name(self, stage: str) -> str:
+        return f"{type(self).__module__}.{stage}"
+
+    def module(self, stage: str) -> ModuleType:
+        return import_module(self.module_name(stage))
+
+    def has_module(self, stage: str) -> bool:
+        return find_spec(self.module_name(stage)) is not None

@@ -1,0 +1,136 @@
+"""The whole config, and the checks that span its sections."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, field_validator
+
+from avtempo.benchmarks import FORMATS
+from avtempo.benchmarks.base import Benchmark
+from avtempo.models.settings import Model
+from avtempo.settings import LocalPath, Name, Settings, nearest
+from avtempo.systems import STRATEGIES
+from avtempo.systems.base import System
+
+RESERVED_NAMES = {"report", "journal", "cache", "logs", "downloads"}
+
+
+def _lower_keys(entry: Mapping[str, Any]) -> dict[str, Any]:
+    return {str(key).lower(): value for key, value in entry.items()}
+
+
+def _class_of(entry: Mapping[str, Any], key: str, classes: Mapping[str, str]) -> Any:
+    name = _lower_keys(entry).get(key)
+    if name is None:
+        raise ValueError(f"`{key}:` is missing. Choose from: {', '.join(classes)}.")
+    if str(name).lower() not in classes:
+        raise ValueError(f"unknown {key} {name!r}. {nearest(str(name).lower(), classes)}")
+    return resolve_name(classes[str(name).lower()])
+
+
+def _subclass(key: str, classes: Mapping[str, str], entry: Any, info: ValidationInfo) -> Any:
+    if not isinstance(entry, dict):
+        return entry
+    spelt = {written: str(value).lower() if written.lower() == key else value for written, value in entry.items()}
+    return _class_of(entry, key, classes).model_validate(spelt, context=info.context)
+
+
+AnySystem = Annotated[SerializeAsAny[System], BeforeValidator(partial(_subclass, "strategy", STRATEGIES))]
+AnyBenchmark = Annotated[SerializeAsAny[Benchmark], BeforeValidator(partial(_subclass, "format", FORMATS))]
+
+
+def _regraded(name: str, entry: dict[str, Any], entries: Mapping[str, Any]) -> dict[str, Any]:
+    """An entry with `responses_from` is its origin, graded another way."""
+    origin_name = entry["responses_from"]
+    if not isinstance(origin_name, str) or not isinstance(entries.get(origin_name), dict) or origin_name == name:
+        advice = nearest(str(origin_name), set(entries) - {name})
+        raise ValueError(f"{name}: responses_from names no other benchmark. {advice}")
+    origin = _lower_keys(entries[origin_name])
+    if origin.get("responses_from"):
+        raise ValueError(f"{name}: responses_from should name {origin['responses_from']!r}, which makes the responses")
+    free = _class_of(origin, "format", FORMATS).grading_keys | {"responses_from", "prompts", "on_error", "systems"}
+    for key, value in entry.items():
+        if key not in free and origin.get(key) != value:
+            raise ValueError(f"{name}: {key!r} cannot be set beside responses_from. {nearest(key, free)}")
+    prompts = [section["prompts"] for section in (origin, entry) if isinstance(section.get("prompts"), dict)]
+    return origin | entry | ({"prompts": prompts[0] | prompts[1]} if len(prompts) == 2 else {})
+
+
+class Config(Settings):
+    results: LocalPath = Field(default=Path("results"), validate_default=True)
+    models: dict[Name, Model] = {}  # noqa: RUF012
+    systems: dict[Name, AnySystem] = Field(min_length=1)
+    benchmarks: dict[Name, AnyBenchmark] = Field(min_length=1)
+    note: str = ""
+
+    @field_validator("benchmarks", mode="before")
+    @classmethod
+    def _inherit(cls, entries: Any) -> Any:
+        if not isinstance(entries, dict):
+            return entries
+        return {
+            name: _regraded(name, _lower_keys(entry), entries)
+            if isinstance(entry, dict) and _lower_keys(entry).get("responses_from") is not None
+            else entry
+            for name, entry in entries.items()
+        }
+
+    def systems_of(self, benchmark: str) -> list[str]:
+        chosen = self.benchmarks[benchmark].systems
+        return list(self.systems if chosen is None else dict.fromkeys(chosen))
+
+    def conflicts(self) -> Iterator[tuple[tuple[str, ...], str]]:
+        """Each mistake that only shows across sections, and the entry at which it stands."""
+        for section in ("models", "systems", "benchmarks"):
+            names = list(getattr(self, section))
+            for index, name in enumerate(names):
+                if name.lower() in (earlier.lower() for earlier in names[:index]):
+                    yield (section, name), "another name differs from it only in letter case, as folders may not"
+                if name.lower().endswith((".parquet", ".sha256")):
+                    yield (section, name), "the name ends like that of an artifact. Choose another"
+        for name, system in self.systems.items():
+            for message in self._unknown_models(system.model_names()) or system.conflicts(self.models):
+                yield ("systems", name), message
+        for name in self.benchmarks:
+            for message in self._benchmark_conflicts(name):
+                yield ("benchmarks", name), message
+
+    def _unknown_models(self, names: list[str], *others: str) -> list[str]:
+        return [
+            f"{name!r} is not under `models:`. {nearest(name, [*self.models, *others])}"
+            for name in names
+            if name not in self.models
+        ]
+
+    def _benchmark_conflicts(self, name: str) -> Iterator[str]:
+        benchmark = self.benchmarks[name]
+        if name.lower() in RESERVED_NAMES:
+            yield "the results folder uses this name itself. Choose another"
+        used = [model for model in (benchmark.grader_model, benchmark.transcripts.asr) if model]
+        yield from self._unknown_models(used, benchmark.embedded_grader) or benchmark.conflicts(self.models)
+        if benchmark.systems == ():
+            yield "`systems:` is empty. Leave it out to run all systems"
+        for system in self.systems_of(name):
+            if system not in self.systems:
+                yield f"{system!r} is not under `systems:`. {nearest(system, self.systems)}"
+            elif (origin := benchmark.responses_from) and system not in self.systems_of(origin):
+                yield f"{system!r} does not run on {origin!r}, whose responses this entry grades"
+            elif self.looks(name, system) and not (benchmark.media or benchmark.media_is_embedded or origin):
+                yield f"`media:` is missing, and the system {system!r} needs it. {benchmark.media_advice}"
+        if origin := benchmark.responses_from:
+            inherited = self.benchmarks[origin].prompts
+            for prompt, path in benchmark.prompts.items():
+                if not benchmark.is_grader_prompt(prompt) and inherited.get(prompt) != path:
+                    yield f"the prompt {prompt!r} shapes the responses: replace it in {origin!r}"
+
+    def looks(self, benchmark: str, system: str) -> bool:
+        """Whether this system needs this benchmark's media."""
+        entry, strategy = self.benchmarks[benchmark], self.systems[system]
+        takes_part = any(strategy.supports(kind) for kind in entry.kinds)
+        return takes_part and (strategy.needs_media or self.reads_transcript(benchmark, system))
+
+    def reads_transcript(self, benchmark: str, system: str) -> bool:
+        return self.systems[system].reads_transcript and self.benchmarks[benchmark].has_transcripts

@@ -1,0 +1,134 @@
+"""What every rule's script shares: its settings, its paths, its log, and one clear message when it fails."""
+
+import argparse
+import errno
+import logging
+import secrets
+import sys
+import traceback
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+from avtempo import layout
+from avtempo.config.schema import AnyBenchmark, AnySystem, Config
+from avtempo.errors import Stop, listing
+from avtempo.files import write_text
+from avtempo.models.keys import redact
+from avtempo.models.settings import Model
+from avtempo.records import read_json
+from avtempo.settings import Settings
+
+logger = logging.getLogger("avtempo")
+
+
+class Task(Settings):
+    """The part of the config that one job reads. A change to it reruns the job."""
+
+    label: str
+    """Names the job, as a relative path."""
+    name: str
+    """The benchmark's name in the config."""
+    benchmark: AnyBenchmark
+    systems: dict[str, AnySystem] = {}  # noqa: RUF012
+    models: dict[str, Model] = {}  # noqa: RUF012
+    shard: int = 0
+
+    def covers(self, video: str) -> bool:
+        return layout.shard_of(video, self.benchmark.shards) == self.shard
+
+    def try_again_next_run(self) -> None:
+        """The job succeeds, but skipped over trouble that may pass."""
+        write_text(retry_mark(self.label), secrets.token_hex(8))
+
+    def give_up_on(self, what: str, faults: list[str], advice: str, *, passing: bool) -> None:
+        """Stop and name the faults, unless the config says to skip them."""
+        if not faults:
+            return
+        heading = f"{self.name}: {len(faults):,} {what}"
+        if self.benchmark.on_error == "stop":
+            raise Stop(listing(f"{heading}:", faults, f"{advice} To go on without them, set `on_error: skip`.".strip()))
+        warn(listing(f"{heading}, skipped:", faults))
+        if passing:
+            self.try_again_next_run()
+
+
+def retry_mark(label: str) -> Path:
+    return layout.STATE / "retry" / f"{label}.txt"
+
+
+def warn(message: str) -> None:
+    """For the terminal as well as the log."""
+    logger.warning(message)
+    print(redact(message), file=sys.stderr)
+
+
+class _Redacting(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return redact(super().format(record))
+
+
+class Job:
+    """Takes `SETTINGS --log PATH`, then an option with paths for each name given."""
+
+    def __init__(self, *names: str) -> None:
+        parser = argparse.ArgumentParser()
+        parser.add_argument("settings", type=Path)
+        parser.add_argument("--log", type=Path, required=True)
+        for name in names:
+            parser.add_argument(f"--{name}", type=Path, nargs="*", default=[])
+        self._arguments = parser.parse_args()
+
+    def paths(self, name: str) -> list[Path]:
+        return list(getattr(self._arguments, name))
+
+    def path(self, name: str) -> Path:
+        return self.paths(name)[0]
+
+    def optional_path(self, name: str) -> Path | None:
+        return next(iter(self.paths(name)), None)
+
+    def _settings(self) -> Any:
+        return read_json(self._arguments.settings)["settings"]
+
+    @property
+    def task(self) -> Task:
+        return Task.model_validate(self._settings())
+
+    @property
+    def config(self) -> Config:
+        return Config.model_validate(self._settings())
+
+    def __enter__(self) -> Self:
+        self._arguments.log.parent.mkdir(parents=True, exist_ok=True)
+        handler = logging.FileHandler(self._arguments.log, "w", encoding="utf-8", errors="backslashreplace")
+        handler.setFormatter(_Redacting("%(asctime)s %(levelname)s %(message)s"))
+        logging.basicConfig(level=logging.WARNING, handlers=[handler])
+        logging.captureWarnings(True)
+        logger.setLevel(logging.INFO)
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        if error is None or isinstance(error, SystemExit):
+            return
+        if isinstance(error, KeyboardInterrupt):
+            raise SystemExit(130)
+        logging.raiseExceptions = False  # the disk may be full
+        message = redact(self._explain(error))
+        logger.error(message)
+        print(f"\n{message}\n", file=sys.stderr)
+        try:
+            write_text(layout.MESSAGES / f"{secrets.token_hex(8)}.txt", message)
+        finally:
+            raise SystemExit(1)
+
+    def _explain(self, error: BaseException) -> str:
+        if isinstance(error, Stop):
+            return str(error)
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            return (
+                f"There is no room left to write under {Path.cwd()}: {error.strerror}. Free some ({layout.CACHE}/ is "
+                "safe to delete) and run the same command again. It asks only for what is missing."
+            )
+        logger.error("".join(traceback.format_exception(error)))
+        return f"avtempo failed unexpectedly: {error!r}. The details are in {self._arguments.log.resolve()}."

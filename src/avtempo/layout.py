@@ -1,0 +1,23 @@
+"""Where things lie under the results folder, which is every job's working folder."""
+
+from pathlib import Path
+from urllib.parse import quote
+
+from avtempo.files import digest
+
+JOURNAL = Path("journal")
+CACHE = Path("cache")
+DOWNLOADS = Path("downloads")
+REPORT = Path("report")
+STATE = Path(".avtempo")
+RESOLVED_CONFIG = STATE / "config.json"
+MESSAGES = STATE / "messages"
+
+
+def shard_of(video: str, shards: int) -> int:
+    return int(digest(video), 16) % shards
+
+
+def stream_folder(benchmark: str, system: str, conversation: str) -> Path:
+    """Holds what a continuous system saved of one stream."""
+    return Path(benchmark, system, "streams", quote(conversation, safe="").replace(".", "%2E"))

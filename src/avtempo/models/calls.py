@@ -1,0 +1,158 @@
+"""How systems and graders call models, and the record of what they called."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from avtempo.errors import ItemError, PassingError, Unreadable
+from avtempo.items import Call
+from avtempo.media.view import Frame, Sound
+from avtempo.models import chat
+from avtempo.models.messages import Message, Video, parts_of, recipe
+from avtempo.models.verdicts import read_verdict
+from avtempo.replies import split_thinking
+
+if TYPE_CHECKING:
+    from avtempo.models.endpoint import Endpoint, Endpoints, Entry, Sender
+    from avtempo.models.settings import Model
+
+Result = TypeVar("Result")
+
+
+class Reply(NamedTuple):
+    text: str
+    """The answer, without any thinking."""
+    call: Call
+
+
+async def finish_all(tasks: Iterable[Awaitable[Result]]) -> list[Result]:
+    """Like gather, but a failure cancels nothing, since a call in flight is paid for. Raises the gravest failure."""
+    outcomes = await asyncio.gather(*tasks, return_exceptions=True)
+    if errors := [outcome for outcome in outcomes if isinstance(outcome, BaseException)]:
+        raise min(errors, key=lambda error: (isinstance(error, ItemError), isinstance(error, PassingError)))
+    return [outcome for outcome in outcomes if not isinstance(outcome, BaseException)]
+
+
+class Calls:
+    """The calls made for one item, or for one stream. Await them one by one, or use `together`."""
+
+    def __init__(self, endpoints: "Endpoints", scope: str, time: float = 0.0) -> None:
+        self._endpoints = endpoints
+        self._scope = scope
+        self.time = time
+        """The stream time, which the driver moves on."""
+        self.made: list[Call] = []
+        self.elapsed = 0.0
+        """How long the calls took when they were first made. Of calls side by side, the longest counts."""
+
+    async def together(self, tasks: Iterable[Callable[["Calls"], Awaitable[Result]]]) -> list[Result]:
+        """Run tasks side by side. Results and records come in the order of the tasks, whichever ends first."""
+        branches = [(task, Calls(self._endpoints, self._scope, self.time)) for task in tasks]
+        try:
+            return await finish_all(task(branch) for task, branch in branches)
+        finally:
+            self.made += [call for _, branch in branches for call in branch.made]
+            self.elapsed += max((branch.elapsed for _, branch in branches), default=0.0)
+
+    async def request(
+        self, endpoint: "str | Endpoint", request: Any, prepare: Callable[["Endpoint"], "Sender"], role: str
+    ) -> "Entry":
+        """Any other journalled call. `request` is JSON; `prepare` runs in a thread, unless the journal has a reply."""
+        entry = await self._fetch(endpoint, request, prepare)
+        self._record(self._call(endpoint, entry, role))
+        return entry
+
+    async def chat(
+        self, model: str, messages: Sequence[Message], role: str = "answer", params: Mapping[str, Any] | None = None
+    ) -> Reply:
+        """Whatever the model replies is its answer. `params` go over those of the model's entry."""
+        return await self._chat(model, messages, role, params or {}, None)
+
+    async def verdict(
+        self,
+        model: str,
+        messages: Sequence[Message],
+        schema: Mapping[str, Any],
+        role: str = "judge",
+        defaults: Mapping[str, Any] | None = None,
+        quoted: str = "",
+    ) -> dict[str, Any]:
+        """A grader's JSON object. A reply that does not fit `schema` is asked for again, and never kept.
+
+        `quoted` is the text being graded: a verdict that merely repeats one planted there is not taken on trust.
+        """
+
+        def accept(entry: "Entry") -> None:
+            if entry["finish"] == "refused":
+                return
+            thought = split_thinking(entry["raw"])
+            try:
+                read_verdict(thought.answer, schema, quoted)
+            except Unreadable as error:
+                cut_short = " It ran out of tokens: raise max_tokens." if entry["finish"] == "length" else ""
+                raise Unreadable(f"{model} gave no readable verdict ({error}).{cut_short}") from error
+
+        params = {"temperature": 0, **(defaults or {}), **self._endpoints[model].settings.params}
+        reply = await self._chat(model, messages, role, params, accept)
+        if reply.call.finish == "refused":
+            raise ItemError(f"{model} refused to grade it")
+        return read_verdict(reply.text, schema, quoted)
+
+    async def _chat(
+        self,
+        model: str,
+        messages: Sequence[Message],
+        role: str,
+        params: Mapping[str, Any],
+        accept: Callable[["Entry"], None] | None,
+    ) -> Reply:
+        params = chat.merged(self._endpoints[model].settings.params, params)
+        request = {"messages": recipe(messages), "params": params}
+        entry = await self._fetch(model, request, partial(chat.prepare, messages=messages, params=params), accept)
+        thought = split_thinking(entry["raw"])
+        parts = list(parts_of(messages))
+        sounds = [time for part in parts if isinstance(part, Sound) for time in (part.start, part.end)]
+        call = self._call(
+            model,
+            entry,
+            role,
+            reasoning=entry.get("reasoning") or thought.reasoning,
+            finish="length" if thought.unclosed else entry["finish"],
+            frame_times=tuple(part.time for part in parts if isinstance(part, Frame)),
+            sound_span=(min(sounds), max(sounds)) if sounds else (),
+            file_span=next(((0.0, part.clip.end) for part in parts if isinstance(part, Video)), ()),
+        )
+        self._record(call)
+        return Reply(thought.answer, call)
+
+    async def _fetch(
+        self,
+        endpoint: "str | Endpoint",
+        request: Any,
+        prepare: Callable[["Endpoint"], "Sender"],
+        accept: Callable[["Entry"], None] | None = None,
+    ) -> "Entry":
+        target = self._endpoints[endpoint] if isinstance(endpoint, str) else endpoint
+        return await target.fetch([self._scope, round(self.time, 6), request], prepare, accept)
+
+    def _call(self, endpoint: "str | Endpoint", entry: "Entry", role: str, **details: Any) -> Call:
+        return Call(
+            model=endpoint if isinstance(endpoint, str) else endpoint.name,
+            role=role,
+            time=self.time,
+            raw=entry.get("raw", ""),
+            input_tokens=entry.get("input_tokens", 0),
+            output_tokens=entry.get("output_tokens", 0),
+            cost=entry.get("cost"),
+            latency=entry["latency"],
+            **details,
+        )
+
+    def _record(self, call: Call) -> None:
+        self.made.append(call)
+        self.elapsed += call.latency
+
+    def service(self, name: str, settings: "Model") -> "Endpoint":
+        """An endpoint that is no entry under `models:`, such as a search service, with a journal of its own."""
+        return self._endpoints.service(name, settings)

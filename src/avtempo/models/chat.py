@@ -1,0 +1,98 @@
+"""One chat completion through litellm, and what its reply really says."""
+
+import copy
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from avtempo.errors import PassingError
+from avtempo.models import dialects
+from avtempo.models.library import litellm
+from avtempo.models.messages import Message
+from avtempo.models.settings import Model
+
+if TYPE_CHECKING:
+    from avtempo.models.endpoint import Endpoint, Entry, Sender
+
+_BROKEN_OFF = {"abort", "aborted", "error", "cancelled", "network_error", "other", "finish_reason_unspecified"}
+_BLOCKED = re.compile(r"content.?(policy|filter|management)|data.?inspection.?failed", re.IGNORECASE)
+
+
+def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested options are merged too, so that one `extra_body` does not wipe out another."""
+    result = dict(base)
+    for key, value in over.items():
+        both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+        result[key] = merged(result[key], value) if both else value
+    return result
+
+
+def prepare(endpoint: "Endpoint", messages: Sequence[Message], params: Mapping[str, Any]) -> "Sender":
+    model, library = endpoint.settings, litellm()
+    encoded = dialects.encode(messages, model)
+    options = merged(dialects.video_options(messages, model), params)
+
+    async def send(connection: dict[str, Any]) -> "Entry":
+        # litellm edits what it is given, and a retry must send the same again.
+        arguments = {"model": model.model, "messages": copy.deepcopy(encoded), **copy.deepcopy(options), **connection}
+        try:
+            if model.family == "dashscope":
+                response = await _streamed(library, arguments)
+            else:
+                response = await library.acompletion(**arguments)
+        except Exception as error:
+            if getattr(error, "status_code", None) == 400 and _BLOCKED.search(str(error)):
+                return {"raw": "", "finish": "refused"}
+            raise
+        return _entry(response, endpoint.name, model)
+
+    return send
+
+
+async def _streamed(library: Any, arguments: dict[str, Any]) -> Any:
+    """DashScope serves Qwen-Omni only as a stream."""
+    stream = await library.acompletion(**arguments, stream=True, stream_options={"include_usage": True})
+    chunks = [chunk async for chunk in stream]
+    finish = stream.received_finish_reason
+    response = library.stream_chunk_builder(chunks)
+    if response is None or finish is None or finish in _BROKEN_OFF:
+        raise PassingError("the reply broke off before its end")
+    response.choices[0].message.content = response.choices[0].message.content or ""
+    return response
+
+
+def _entry(response: Any, name: str, model: Model) -> "Entry":
+    if not response.choices:
+        raise PassingError(f"{name} sent a reply with no choices")
+    choice = response.choices[0]
+    native = str((getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason", "")).lower()
+    if native in _BROKEN_OFF or choice.finish_reason in _BROKEN_OFF:
+        raise PassingError(f"{name} broke off its reply (finish reason {native or choice.finish_reason})")
+    message = choice.message
+    extra = getattr(message, "provider_specific_fields", None) or {}
+    refusal = getattr(message, "refusal", None) or extra.get("refusal")
+    reasoning = getattr(message, "reasoning_content", None) or extra.get("reasoning") or ""
+    finish = "refused" if refusal else {"content_filter": "refused", "length": "length"}.get(choice.finish_reason, "stop")
+    if message.content is None and finish == "stop" and not reasoning:
+        raise PassingError(f"{name} sent a reply with no content")
+    usage = getattr(response, "usage", None)
+    tokens = (getattr(usage, "prompt_tokens", 0) or 0, getattr(usage, "completion_tokens", 0) or 0)
+    return {
+        "raw": message.content or refusal or "",
+        "reasoning": str(reasoning),
+        "finish": finish,
+        "input_tokens": tokens[0],
+        "output_tokens": tokens[1],
+        "cost": cost(response, model, *tokens),
+    }
+
+
+def cost(response: Any, model: Model, input_tokens: int, output_tokens: int) -> float | None:
+    """By the config's prices, or else litellm's. An unknown price is None, never 0."""
+    if model.input_cost_per_token is not None and model.output_cost_per_token is not None:
+        return input_tokens * model.input_cost_per_token + output_tokens * model.output_cost_per_token
+    try:
+        known = response._hidden_params.get("response_cost") or litellm().completion_cost(response, model=model.model)
+    except Exception:
+        return None
+    return float(known) or None

@@ -1,0 +1,82 @@
+"""Media in the form that reaches each family of servers. litellm drops other forms without an error."""
+
+import base64
+from collections.abc import Sequence
+from typing import Any
+
+from avtempo.errors import ItemError
+from avtempo.media.view import Frame, Sound
+from avtempo.models.messages import Message, Part, Picture, Video, parts_of
+from avtempo.models.settings import Family, Model
+
+# DashScope's limit for one base64 part is 10 MB.
+_DASHSCOPE_PART_BYTES = 7_400_000
+_JSON_BYTES_PER_PART = 200
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode("ascii")
+
+
+def server_picks_frames(model: Model) -> bool:
+    """Whether a request can say at what rate to sample a file. If not, the file itself has that rate."""
+    return model.family in ("vllm", "dashscope", "gemini")
+
+
+def _video(video: Video, family: Family) -> dict[str, Any]:
+    url = f"data:{'' if family == 'dashscope' else 'video/mp4'};base64,{_base64(video.clip.data())}"
+    if family == "gemini":
+        return {"type": "file", "file": {"file_data": url, "format": "video/mp4", "video_metadata": {"fps": video.fps}}}
+    return {"type": "video_url", "video_url": {"url": url}, **({"fps": video.fps} if family == "dashscope" else {})}
+
+
+def _sound(sound: Sound, family: Family, room: int) -> dict[str, Any]:
+    data, form = sound.encode(min(room, _DASHSCOPE_PART_BYTES) if family == "dashscope" else room)
+    prefix = "data:;base64," if family == "dashscope" else ""
+    return {"type": "input_audio", "input_audio": {"data": prefix + _base64(data), "format": form}}
+
+
+def _other(part: str | Frame | Picture | Video, family: Family) -> dict[str, Any]:
+    if isinstance(part, str):
+        # A lone surrogate from an earlier reply cannot be sent as UTF-8.
+        return {"type": "text", "text": part.encode(errors="replace").decode()}
+    if isinstance(part, Video):
+        return _video(part, family)
+    jpeg = part.jpeg if isinstance(part, Picture) else part.jpeg()
+    return {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{_base64(jpeg)}"}}
+
+
+def _size(value: Any) -> int:
+    if isinstance(value, dict):
+        return sum(map(_size, value.values()))
+    return len(value) * (1 if value.isascii() else 6) if isinstance(value, str) else 0
+
+
+def encode(messages: Sequence[Message], model: Model) -> list[dict[str, Any]]:
+    """The messages for litellm. Sound is compressed as far as the request's limit calls for."""
+    parts = list(parts_of(messages))
+    encoded = {id(part): _other(part, model.family) for part in parts if not isinstance(part, Sound)}
+    used = sum(_size(encoded.get(id(part))) + _JSON_BYTES_PER_PART for part in parts)
+    room = int(model.max_request_mb * 1e6) - used - 10_000
+    if room <= 0:
+        raise ItemError(f"the request has {used / 1e6:.1f} MB, over the model's max_request_mb")
+    sounds = [part for part in parts if isinstance(part, Sound)]
+    for sound in sounds:
+        encoded[id(sound)] = _sound(sound, model.family, room * 3 // 4 // len(sounds))
+
+    def content(message_parts: Sequence[Part]) -> Any:
+        listed = [encoded[id(part)] for part in message_parts]
+        # Servers for text-only models often take a string alone.
+        return "\n\n".join(part["text"] for part in listed) if all("text" in part for part in listed) else listed
+
+    return [{"role": message.role, "content": content(message.parts)} for message in messages]
+
+
+def video_options(messages: Sequence[Message], model: Model) -> dict[str, Any]:
+    """vLLM's options for a file: its sampling, and Qwen-Omni's interleaving of sound and picture."""
+    video = next((part for part in parts_of(messages) if isinstance(part, Video)), None)
+    if video is None or model.family != "vllm":
+        return {}
+    sampling = {"fps": video.fps, "num_frames": video.max_frames or -1}
+    interleaving = {"mm_processor_kwargs": {"use_audio_in_video": True}} if video.clip.has_sound else {}
+    return {"extra_body": {"media_io_kwargs": {"video": sampling}, **interleaving}}

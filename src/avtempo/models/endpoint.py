@@ -1,0 +1,191 @@
+"""A model as one job reaches it: the journal first, then the limits and one retry policy."""
+
+import asyncio
+import json
+import logging
+import os
+import random
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from aiolimiter import AsyncLimiter
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception
+
+from avtempo import layout
+from avtempo.errors import ItemError, PassingError, Stop, Unreadable
+from avtempo.files import digest
+from avtempo.models.failures import Busy, Rejected, classify
+from avtempo.models.journal import Journal
+from avtempo.models.keys import api_key, redact
+from avtempo.models.settings import Model
+
+logger = logging.getLogger("avtempo.models")
+
+Entry = dict[str, Any]
+"""A reply as the journal keeps it. `raw`, `input_tokens`, `output_tokens` and `cost` are read where present."""
+Sender = Callable[[dict[str, Any]], Awaitable[Entry]]
+"""Makes one attempt, given litellm's connection arguments."""
+
+LONGEST_BACKOFF = 60.0
+LONGEST_RETRY_AFTER = 3600.0
+# After this many failures in a row the server is taken to be down, and each request gets one attempt.
+FAILURES_BEFORE_DOUBT = 20
+# Requests built ahead, so that a free slot never waits for a decode.
+BUILT_AHEAD = 4
+
+
+class Endpoint:
+    def __init__(self, name: str, settings: Model, owner: "Endpoints") -> None:
+        self.name = name
+        self.settings = settings
+        self.journal = Journal(owner.root / name)
+        self.sent = 0
+        self.replayed = 0
+        self._owner = owner
+        self._identity = settings.identity(name)
+        self._pending: dict[str, asyncio.Task[Entry]] = {}
+        self._built = asyncio.Semaphore(settings.concurrency + BUILT_AHEAD)
+        self._slots = asyncio.Semaphore(settings.concurrency)
+        rate = settings.requests_per_minute
+        self._pace = AsyncLimiter(1, 60 / rate) if rate else None
+        self._not_before = 0.0
+        self._failures_in_a_row = 0
+
+    async def fetch(
+        self, request: Any, prepare: Callable[["Endpoint"], Sender], accept: Callable[[Entry], None] | None = None
+    ) -> Entry:
+        """The journal's reply to this request, or else a new one. `accept` raises Unreadable to ask again."""
+        key = digest([self._identity, request])
+        if (entry := self.journal.get(key)) is not None:
+            self.replayed += 1
+            return entry
+        if key not in self._pending:
+            self._pending[key] = asyncio.create_task(self._obtain(key, prepare, accept))
+            self._pending[key].add_done_callback(lambda _: self._pending.pop(key))
+        return await asyncio.shield(self._pending[key])
+
+    async def _obtain(
+        self, key: str, prepare: Callable[["Endpoint"], Sender], accept: Callable[[Entry], None] | None
+    ) -> Entry:
+        try:
+            async with self._built:
+                self._owner.raise_if_halted()
+                connection = await self._connection()
+                send = await asyncio.to_thread(prepare, self)
+                async with self._slots:
+                    return await self._persist(key, send, connection, accept)
+        except (ItemError, PassingError):
+            raise
+        except Exception as error:
+            self._owner.halt(error)
+            raise
+
+    async def _connection(self) -> dict[str, Any]:
+        settings = self.settings
+        key = api_key(self.name, settings)
+        if key is None and not settings.is_hosted and not os.environ.get(f"{settings.provider.upper()}_API_KEY"):
+            key = "EMPTY"  # clients insist on one, and a server of one's own seldom checks it
+        return {"api_base": settings.api_base, "api_key": key, "timeout": settings.timeout, "max_retries": 0}
+
+    async def _persist(
+        self, key: str, send: Sender, connection: dict[str, Any], accept: Callable[[Entry], None] | None
+    ) -> Entry:
+        retrying = AsyncRetrying(
+            retry=retry_if_exception(lambda error: isinstance(error, PassingError) and not isinstance(error, Rejected)),
+            stop=self._out_of_patience,
+            wait=self._backoff,
+            reraise=True,
+        )
+        try:
+            entry: Entry = await retrying(self._attempt, key, send, connection, accept)
+        except PassingError as error:
+            self._failures_in_a_row += 1
+            if isinstance(error, Rejected) and self._failures_in_a_row >= FAILURES_BEFORE_DOUBT and not self.journal:
+                raise Stop(f"{error} It has accepted no request so far: check its params and inputs.") from error
+            raise
+        self._failures_in_a_row = 0
+        return entry
+
+    def _out_of_patience(self, state: RetryCallState) -> bool:
+        return state.attempt_number > self.settings.retries or self._failures_in_a_row >= FAILURES_BEFORE_DOUBT
+
+    def _backoff(self, state: RetryCallState) -> float:
+        longest = min(self.settings.backoff * 2.0 ** min(state.attempt_number, 20), LONGEST_BACKOFF)
+        return random.uniform(longest / 2, longest)
+
+    async def _attempt(
+        self, key: str, send: Sender, connection: dict[str, Any], accept: Callable[[Entry], None] | None
+    ) -> Entry:
+        while (pause := self._not_before - time.monotonic()) > 0:
+            await asyncio.sleep(pause)
+        if self._pace:
+            await self._pace.acquire()
+        self._owner.raise_if_halted()
+        self.sent += 1
+        started = time.monotonic()
+        try:
+            # litellm's own time-out does not cover a reply that trickles in for ever.
+            async with asyncio.timeout(self.settings.timeout + 5):
+                entry = await send(connection)
+        except Exception as error:
+            failure = classify(error, self.name, self.settings)
+            if isinstance(failure, Busy):
+                self._not_before = max(self._not_before, time.monotonic() + min(failure.wait, LONGEST_RETRY_AFTER))
+            logger.warning("%s", failure)
+            raise failure from None
+        entry = json.loads(redact(json.dumps({"latency": round(time.monotonic() - started, 4), **entry})))
+        try:
+            if accept:
+                accept(entry)
+        except Unreadable as error:
+            self.journal.add(None, {"cost": entry.get("cost")}, self._owner.job)
+            logger.warning("%s", error)
+            raise
+        self.journal.add(key, entry, self._owner.job)
+        await asyncio.to_thread(self.journal.sync)
+        return entry
+
+    async def close(self) -> None:
+        await asyncio.gather(*self._pending.values(), return_exceptions=True)
+        self.journal.close()
+        logger.info("%s: %d requests sent, %d replies from the journal", self.name, self.sent, self.replayed)
+
+
+class Endpoints:
+    """All that one job may call. Once one of them meets a fatal error, none starts another request."""
+
+    def __init__(self, models: Mapping[str, Model], job: str = "", root: Path = layout.JOURNAL) -> None:
+        self.root = root
+        self.job = job
+        self._models = models
+        self._open: dict[str, Endpoint] = {}
+        self._fatal: Exception | None = None
+
+    def __getitem__(self, name: str) -> Endpoint:
+        return self.service(name, self._models[name])
+
+    def service(self, name: str, settings: Model) -> Endpoint:
+        if name not in self._open:
+            self._open[name] = Endpoint(name, settings, self)
+        return self._open[name]
+
+    def halt(self, error: Exception) -> None:
+        self._fatal = self._fatal or error
+
+    def raise_if_halted(self) -> None:
+        if self._fatal:
+            raise self._fatal.with_traceback(None) if isinstance(self._fatal, Stop) else self._fatal
+
+    def counts(self) -> dict[str, int]:
+        return {
+            "sent": sum(endpoint.sent for endpoint in self._open.values()),
+            "replayed": sum(endpoint.replayed for endpoint in self._open.values()),
+        }
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await asyncio.gather(*(endpoint.close() for endpoint in self._open.values()))

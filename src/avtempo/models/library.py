@@ -1,0 +1,28 @@
+"""Importing litellm, which takes seconds: only a job with something to ask does it."""
+
+import logging
+import os
+import threading
+from functools import cache
+from typing import Any
+
+_importing = threading.Lock()
+
+
+@cache
+def _import() -> Any:
+    os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # no fetch at import
+    os.environ["LITELLM_MODE"] = "PRODUCTION"  # no .env is loaded
+    import litellm
+
+    litellm.suppress_debug_info = True
+    litellm.telemetry = False
+    litellm.turn_off_message_logging = True
+    # Its own handler writes to the terminal, keys and all. The job's log takes over.
+    logging.getLogger("LiteLLM").handlers.clear()
+    return litellm
+
+
+def litellm() -> Any:
+    with _importing:
+        return _import()

@@ -1,0 +1,72 @@
+"""What a request is made of. Media stays a handle until a request really has to be sent."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from avtempo.media.view import Clip, Frame, Sound
+
+
+@dataclass(frozen=True)
+class Video:
+    """A file, from which the server picks frames at `fps`."""
+
+    clip: Clip
+    fps: float
+    max_frames: int | None = None
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A JPEG that is not from the video, such as a search result."""
+
+    jpeg: bytes
+
+
+Part = str | Frame | Sound | Video | Picture
+
+
+class Message(NamedTuple):
+    role: Literal["system", "user", "assistant"]
+    parts: Sequence[Part]
+
+
+def user(*parts: Part) -> Message:
+    return Message("user", parts)
+
+
+def assistant(text: str) -> Message:
+    return Message("assistant", (text,))
+
+
+def seconds(time: float) -> str:
+    """A time as prompts show it: 12, 12.5, 12.33."""
+    return f"{time:.2f}".rstrip("0").rstrip(".")
+
+
+def timed(frames: Sequence[Frame]) -> list[Part]:
+    """Each frame after its time."""
+    parts: list[Part] = []
+    for frame in frames:
+        parts += [f"[{seconds(frame.time)} s]", frame]
+    return parts
+
+
+def parts_of(messages: Sequence[Message]) -> Iterator[Part]:
+    return (part for message in messages for part in message.parts)
+
+
+def recipe(messages: Sequence[Message]) -> list[Any]:
+    """The request as the journal's key has it: media by how it is made, so that a replay decodes nothing."""
+    return [[message.role, [_part_recipe(part) for part in message.parts]] for message in messages]
+
+
+def _part_recipe(part: Part) -> Any:
+    if isinstance(part, str):
+        return part
+    if isinstance(part, Video):
+        return ["video", part.clip.recipe, part.fps, part.max_frames]
+    if isinstance(part, Picture):
+        return ["picture", hashlib.sha256(part.jpeg).hexdigest()]
+    return ["frame" if isinstance(part, Frame) else "sound", part.recipe]

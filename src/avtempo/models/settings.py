@@ -1,0 +1,110 @@
+"""One entry under `models:` in a config."""
+
+import re
+from typing import Any, Literal, Self
+
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, field_validator, model_validator
+
+from avtempo.settings import FreeForm, Settings
+
+Family = Literal["openai", "vllm", "dashscope", "gemini", "other"]
+
+_FAMILIES: dict[str, Family] = {
+    "openai": "openai",
+    "azure": "openai",
+    "openrouter": "openai",
+    "hosted_vllm": "vllm",
+    "dashscope": "dashscope",
+    "gemini": "gemini",
+    "vertex_ai": "gemini",
+}
+_DEFAULT_KEYS = {"openai": "OPENAI_API_KEY", "dashscope": "DASHSCOPE_API_KEY", "gemini": "GEMINI_API_KEY"}
+_OURS_TO_SET = {"api_key", "api_base", "base_url", "model", "messages", "stream", "n", "max_retries", "num_retries"}
+
+
+def check_params(params: dict[str, Any]) -> dict[str, Any]:
+    if taken := sorted(_OURS_TO_SET & params.keys()):
+        raise ValueError(f"{taken[0]!r} cannot be set here. For a key, name its variable in api_key_env")
+    return params
+
+
+class Model(Settings):
+    model: str
+    api_base: str | None = None
+    api_key_env: str | None = None
+    revision: str | None = None
+    params: FreeForm = {}  # noqa: RUF012
+    concurrency: PositiveInt = 8
+    requests_per_minute: PositiveFloat | None = None
+    timeout: PositiveFloat = 600
+    retries: NonNegativeInt = 5
+    backoff: NonNegativeFloat = 1
+    hears: bool | None = None
+    max_request_mb: PositiveFloat = 100
+    input_cost_per_token: NonNegativeFloat | None = None
+    output_cost_per_token: NonNegativeFloat | None = None
+
+    _check_params = field_validator("params")(check_params)
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _names_a_variable(cls, name: str | None) -> str | None:
+        if name is not None and (not re.fullmatch(r"[A-Za-z_]\w*", name) or name.startswith(("AIza", "hf_"))):
+            raise ValueError("this takes the name of an environment variable, such as QWEN_KEY, never the key itself")
+        return name
+
+    @field_validator("api_base")
+    @classmethod
+    def _is_an_address(cls, address: str | None) -> str | None:
+        if address is not None and not re.fullmatch(r"https?://[^\s/@]+(/[^\s?]*)?", address):
+            raise ValueError("this takes an address such as http://127.0.0.1:8000/v1, with no key or password in it")
+        return address
+
+    @model_validator(mode="after")
+    def _both_prices(self) -> Self:
+        if (self.input_cost_per_token is None) != (self.output_cost_per_token is None):
+            raise ValueError("give both input_cost_per_token and output_cost_per_token, or neither")
+        return self
+
+    @property
+    def provider(self) -> str:
+        if "/" in self.model:
+            return self.model.partition("/")[0]
+        return "openai" if re.match(r"gpt-|o\d|whisper|text-embedding", self.model) else ""
+
+    @property
+    def family(self) -> Family:
+        """Which dialect its requests carry media in."""
+        if self.provider == "vertex_ai" and "gemini" not in self.model:
+            return "other"
+        return _FAMILIES.get(self.provider, "other")
+
+    @property
+    def is_hosted(self) -> bool:
+        """Whether it is the provider's own service, and not a server that the user points at."""
+        return self.api_base is None
+
+    @property
+    def key_variable(self) -> str | None:
+        """The environment variable that must hold its key, where we know of one."""
+        return self.api_key_env or (_DEFAULT_KEYS.get(self.provider) if self.is_hosted else None)
+
+    def identity(self, name: str) -> dict[str, Any]:
+        """What the journal knows it by. Its address and limits are left out, as they change no reply."""
+        return {"name": name, "model": self.model, "revision": self.revision}
+
+    def refusal(self, *, frames: bool = False, sound: bool = False, file: bool = False) -> str | None:
+        """Why it cannot be sent this in one request, if it cannot. A file carries its own sound."""
+        if sound and self.hears is False:
+            return "it is declared with `hears: false`. Set `audio: false`"
+        if self.family == "other" and (sound or file):
+            return (
+                f"litellm may drop sound and video for {self.model} without an error. Use `video: frames` and "
+                "`audio: false`, or reach the model as openai/, hosted_vllm/, dashscope/ or gemini/"
+            )
+        if file and self.provider in ("openai", "azure") and (self.is_hosted or self.provider == "azure"):
+            return "OpenAI's service takes no video files. Use `video: frames`"
+        takes_one_medium = re.search(r"qwen-omni|qwen2\.5-omni|qwen3-omni", self.model.lower())
+        if self.family == "dashscope" and takes_one_medium and frames and sound:
+            return "DashScope takes one kind of media in a request to this model. Use `video: file`"
+        return None

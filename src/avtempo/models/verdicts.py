@@ -1,0 +1,31 @@
+"""Reading a grader's reply. It is read rightly or refused: there is no default."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from avtempo.errors import Unreadable
+from avtempo.records import tidy
+from avtempo.replies import json_objects
+
+
+def read_verdict(text: str, schema: Mapping[str, Any], quoted: str = "") -> dict[str, Any]:
+    """The one JSON object in `text` that fits the schema, prose around it or not."""
+    from jsonschema import Draft202012Validator
+
+    validator = Draft202012Validator(dict(schema))
+    found = json_objects(text)
+    if not found:
+        raise Unreadable(f"no JSON object in {text[:80]!r}")
+    bare = text.strip().removeprefix("```json").strip("`\n ")
+    if len(found) > 1 or not (bare.startswith("{") and bare.endswith("}")):
+        # Amid prose, an object that the graded text holds too is a quotation of it.
+        planted = json_objects(quoted)
+        found = [value for value in found if value not in planted]
+    tidied = [tidy(value, schema) for value in found]
+    fitting: list[dict[str, Any]] = [value for value in tidied if validator.is_valid(value)]
+    if not fitting:
+        cause = next(validator.iter_errors(tidied[0])).message[:120] if tidied else "it only quotes the graded text"
+        raise Unreadable(cause)
+    if any(value != fitting[0] for value in fitting):
+        raise Unreadable("it holds verdicts that differ")
+    return fitting[0]

@@ -1,0 +1,201 @@
+"""Reading the text files that users bring, in the forms in which people, Windows and spreadsheets save them."""
+
+import codecs
+import csv
+import io
+import json
+import math
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from avtempo.errors import Stop
+
+MAX_FILE_BYTES = 1 << 30
+MAX_NESTING = 64
+_NUMBER = re.compile(r"[-+]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,3})?")
+
+
+class Record(NamedTuple):
+    where: str
+    value: Any
+    fault: str = ""
+    """Why there is no value."""
+
+
+def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
+    """UTF-8, or UTF-16 with its byte-order mark. Any other encoding would be a guess."""
+    try:
+        if (size := path.stat().st_size) > max_bytes:
+            raise Stop(f"{path} has {size:,} bytes, and the limit for such a file is {max_bytes:,}.")
+        data = path.read_bytes()
+    except OSError as error:
+        raise Stop(f"{path} cannot be read: {error.strerror}.") from error
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Stop(f"{path}, line {line}, is not UTF-8 text. Save the file as UTF-8.") from error
+    if "\0" in text:
+        raise Stop(f"{path} is not UTF-8 text: it holds zero bytes. Save the file as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    value = dict(pairs)
+    if len(value) < len(pairs):
+        keys = [key for key, _ in pairs]
+        raise ValueError(f"the key {next(key for key in value if keys.count(key) > 1)!r} is given twice")
+    return value
+
+
+def _too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        level = [
+            inner
+            for outer in level
+            for inner in (outer.values() if isinstance(outer, dict) else outer if isinstance(outer, list) else ())
+            if isinstance(inner, dict | list)
+        ]
+        if not level:
+            return False
+    return True
+
+
+def parse_json(text: str) -> Any:
+    """Raises ValueError, and only that."""
+    try:
+        value = json.loads(text, object_pairs_hook=_unique_keys)
+    except RecursionError:
+        raise ValueError(f"it is nested more than {MAX_NESTING} deep") from None
+    if _too_deep(value):
+        raise ValueError(f"it is nested more than {MAX_NESTING} deep")
+    return value
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return parse_json(read_text(path))
+    except ValueError as error:
+        raise Stop(f"{path} is not valid JSON: {error}.") from error
+
+
+def _json_lines(name: str, text: str) -> Iterator[Record]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            try:
+                yield Record(f"{name}, line {number}", parse_json(line.strip().removeprefix("\ufeff")))
+            except ValueError as error:
+                cause = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
+                yield Record(f"{name}, line {number}", None, f"not valid JSON: {cause}")
+
+
+def _table_rows(name: str, text: str) -> Iterator[Record]:
+    skipped = re.match(r"(sep=.\n)?([\s,;]*\n)?", text)
+    offset = skipped.end() if skipped else 0
+    first_line = text.count("\n", 0, offset)
+    delimiter = max(",;\t|", key=text[offset:].partition("\n")[0].count)
+    csv.field_size_limit(MAX_FILE_BYTES)
+    reader = csv.reader(io.StringIO(text[offset:]), delimiter=delimiter, strict=True)
+    try:
+        header = [cell.strip() for cell in next(reader, [])]
+        if len(named := [cell for cell in header if cell]) > len(set(named)):
+            raise Stop(f"{name}, line {first_line + 1}: two columns have the same name.")
+        for cells in reader:
+            where = f"{name}, line {first_line + reader.line_num}"
+            if any(cell.strip() for column, cell in enumerate(cells) if column >= len(header) or not header[column]):
+                yield Record(where, None, "a cell has no column name above it: is a delimiter in the text unquoted?")
+            elif any(cell.strip() for cell in cells):
+                yield Record(where, {key: cell for key, cell in zip(header, cells, strict=False) if key})
+    except csv.Error as error:
+        raise Stop(f"{name}, line {first_line + reader.line_num}, is not valid CSV: {error}.") from error
+
+
+def read_records(path: Path) -> list[Record]:
+    """The records of a JSON array, of JSON Lines or of a table with a header, going by what the file holds."""
+    text = read_text(path)
+    opening = text.lstrip()[:1]
+    if opening == "[":
+        try:
+            values = parse_json(text)
+        except ValueError as error:
+            raise Stop(f"{path} is not valid JSON: {error}.") from error
+        return [Record(f"{path.name}, record {number}", value) for number, value in enumerate(values, 1)]
+    if opening == "{" or path.suffix.lower() in (".json", ".jsonl"):
+        try:
+            return [Record(f"{path.name}, record 1", parse_json(text))]
+        except ValueError:
+            return list(_json_lines(path.name, text))
+    return list(_table_rows(path.name, text))
+
+
+def tidy(value: Any, schema: Mapping[str, Any]) -> Any:
+    """Mend what is only spelt differently from the JSON Schema: letter case, and numbers or lists given as text."""
+    kinds = schema.get("type", [])
+    kinds = [kinds] if isinstance(kinds, str) else kinds
+    if isinstance(value, str):
+        return _tidy_text(value, schema, kinds)
+    if isinstance(value, float) and not math.isfinite(value):
+        # pandas writes NaN for an empty cell. Anywhere else it must fail validation, which a float would pass.
+        return None if "null" in kinds and math.isnan(value) else [str(value)]
+    if isinstance(value, float) and value.is_integer() and "integer" in kinds:
+        return int(value)
+    if isinstance(value, list) and "items" in schema:
+        return [tidy(inner, schema["items"]) for inner in value]
+    if isinstance(value, dict) and "properties" in schema:
+        properties = schema["properties"]
+        spelling = {key.lower(): key for key in properties if key not in value}
+        keyed = {spelling.pop(key.strip().lower(), key): inner for key, inner in value.items()}
+        return {key: tidy(inner, properties[key]) if key in properties else inner for key, inner in keyed.items()}
+    return value
+
+
+def _tidy_text(text: str, schema: Mapping[str, Any], kinds: list[str]) -> Any:
+    bare = text.strip()
+    if "enum" in schema:
+        return next((choice for choice in schema["enum"] if str(choice).lower() == bare.lower()), text)
+    if not kinds or "string" in kinds:
+        return text
+    if not bare and "null" in kinds:
+        return None
+    if _NUMBER.fullmatch(bare):
+        return tidy(float(bare), schema)
+    if bare.startswith(("[", "{")):
+        try:
+            return tidy(parse_json(bare), schema)
+        except ValueError:
+            return text
+    return text
+
+
+class Checker:
+    """Validates records against one JSON Schema."""
+
+    def __init__(self, schema: Mapping[str, Any]) -> None:
+        from jsonschema import Draft202012Validator
+
+        self._schema = schema
+        self._validator = Draft202012Validator(dict(schema))
+
+    def check(self, record: Record, faults: list[str]) -> Any:
+        """The tidied value; or None, with what is wrong added to `faults`."""
+        if record.fault:
+            faults.append(f"{record.where}: {record.fault}")
+            return None
+        value = tidy(record.value, self._schema)
+        problems = [
+            f"{'.'.join(map(str, error.absolute_path)) or 'the record'}: {_shortened(error.message)}"
+            for error in self._validator.iter_errors(value)
+        ]
+        if not problems:
+            return value
+        identity = f" (id {value['id']})" if isinstance(value, dict) and "id" in value else ""
+        faults.append(f"{record.where}{identity}: {'; '.join(problems[:5])}")
+        return None
+
+
+def _shortened(message: str) -> str:
+    return message if len(message) <= 200 else f"{message[:100]} ... {message[-100:]}"

@@ -1,0 +1,115 @@
+"""The base of every section of a config, and the types of value that sections share."""
+
+import difflib
+import math
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
+
+NAME_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]*"
+HUB_PREFIX = "hf://"
+_HUB_ADDRESS = re.compile(r"hf://datasets/(?P<repository>[\w.-]+/[\w.-]+)@(?P<revision>[^\s@]+)")
+
+
+class Unquoted(str):
+    """A YAML scalar as it was written. The field that takes it decides what it means."""
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """Advice for a word that is none of the known ones."""
+    choices = sorted(known)
+    if close := difflib.get_close_matches(word, choices, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"Choose from: {', '.join(choices)}." if choices else "There are none to choose from."
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        tidy: dict[str, Any] = {}
+        for written, value in given.items():
+            key = str(written).lower()
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {written!r}. {nearest(key, cls.model_fields)}")
+            if key in tidy:
+                raise ValueError(f"the key {key!r} is given twice")
+            annotation = cls.model_fields[key].annotation
+            is_choice = any(get_origin(option) is Literal for option in (annotation, *get_args(annotation)))
+            tidy[key] = value.lower() if is_choice and isinstance(value, str) else value
+        return tidy
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, text):
+        raise ValueError(f"{text!r} is not a usable name: names match {NAME_PATTERN}")
+    return text
+
+
+def _absolute(path: Path, info: ValidationInfo) -> Path:
+    base: Path = (info.context or {}).get("base") or Path.cwd()
+    return base / path.expanduser()
+
+
+def hub_address(location: str) -> tuple[str, str]:
+    """The repository and revision in hf://datasets/OWNER/NAME@REVISION."""
+    match = _HUB_ADDRESS.fullmatch(location)
+    if not match:
+        raise ValueError(f"{location!r} should read hf://datasets/OWNER/NAME@REVISION, with the revision pinned")
+    return match["repository"], match["revision"]
+
+
+def _location(text: str, info: ValidationInfo) -> str:
+    if text.startswith(HUB_PREFIX):
+        hub_address(text)
+        return text
+    return str(_absolute(Path(text), info))
+
+
+def _free_form(value: Any) -> Any:
+    """Values with no field to give them a type are read as JSON would read them."""
+    if isinstance(value, dict):
+        return {str(key): _free_form(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_free_form(inner) for inner in value]
+    if not isinstance(value, Unquoted):
+        return value
+    if value.lower() in ("yes", "no", "on", "off") or re.fullmatch(r"[-+]?0\d+", value):
+        raise ValueError(f"{value} can be read in two ways: write true, false or a plain number, or put it in quotes")
+    if value.lower() in ("true", "false"):
+        return value.lower() == "true"
+    if re.fullmatch(r"[-+]?\d+", value):
+        return int(value)
+    if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", value) and math.isfinite(float(value)):
+        return float(value)
+    return str(value)
+
+
+def _size(value: Any) -> Any:
+    if isinstance(value, str):
+        if not (match := re.fullmatch(r"\s*(\d+)\s*[xX×]\s*(\d+)\s*", value)):
+            raise ValueError(f"{value!r} should read WIDTHxHEIGHT, such as 1280x720")
+        return int(match[1]), int(match[2])
+    return value
+
+
+def _long_side_first(size: tuple[int, int]) -> tuple[int, int]:
+    if min(size) < 16:
+        raise ValueError("each side must be at least 16 pixels")
+    return max(size), min(size)
+
+
+Name = Annotated[str, AfterValidator(_name)]
+LocalPath = Annotated[Path, AfterValidator(_absolute)]
+Location = Annotated[str, AfterValidator(_location)]
+FreeForm = Annotated[dict[str, Any], BeforeValidator(_free_form)]
+Resolution = Annotated[tuple[int, int], BeforeValidator(_size), AfterValidator(_long_side_first)]

@@ -1,0 +1,134 @@
+"""What a system is, and all that it gets to know."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+from avtempo.items import Kind, Step, Utterance
+from avtempo.media.view import Size, View
+from avtempo.models.calls import Calls, finish_all
+from avtempo.models.settings import Model
+from avtempo.prompts import Prompted
+
+
+class Exchange(NamedTuple):
+    time: float
+    question: str
+    answer: str
+
+
+@dataclass(eq=False)
+class Turn:
+    """An item as a system knows it: no id, file name, end of watch or full length."""
+
+    kind: Kind
+    prompt: str
+    since: float
+    """When it was asked."""
+    calls: Calls
+    """For calls on its behalf. They count towards its cost and latency."""
+    history: tuple[Exchange, ...] = ()
+    repeats: bool = False
+    may_search: bool = False
+    said: list[Utterance] = field(default_factory=list)
+    """What the system has said to it so far. The driver adds to it."""
+    trace: list[Step] = field(default_factory=list)
+
+
+class Session:
+    """A system at work on one stream. Views come in order of time, and hold nothing from their end or later."""
+
+    async def ask(self, turn: Turn, view: View) -> str:
+        raise NotImplementedError
+
+    async def poll(self, turn: Turn, view: View) -> str | None:
+        """What to say now to a watch or a narration, if anything."""
+        raise NotImplementedError
+
+    async def tick(self, view: View, standing: Sequence[Turn], calls: Calls) -> Sequence[str | None]:
+        """The stream has moved on by one period. Returns what to say to each standing turn.
+
+        A continuous system gets every tick from the start, and makes calls that serve no one turn through `calls`.
+        A tick comes before an ask at the same time. A turn first stands at the tick after it was given.
+        """
+        return await finish_all(self.poll(turn, view) for turn in standing)
+
+    def tables(self) -> Mapping[str, tuple[type, Sequence[Any]]]:
+        """What to save when the stream ends: a name, a dataclass and its rows for each table."""
+        return {}
+
+    async def close(self) -> None:
+        """Let go of whatever the session holds."""
+
+
+class Reading(NamedTuple):
+    """What a system will read of a video, so that it can be prepared once for all."""
+
+    fps: float | None = None
+    size: Size | None = None
+    frames_per_ask: int | None = None
+    """None: all frames."""
+    sound: bool = False
+    first_seconds: float | None = None
+
+
+class System(Prompted):
+    """One entry under `systems:` in a config. A strategy is a subclass, and its fields are its config keys."""
+
+    kinds: ClassVar[frozenset[Kind]] = frozenset({"ask", "watch", "narrate"})
+    is_baseline: ClassVar[bool] = False
+
+    strategy: str
+    published_as: str | None = None
+
+    def open(self) -> Session:
+        raise NotImplementedError
+
+    @property
+    def continuous(self) -> bool:
+        """Whether one session follows the whole stream. Otherwise each input is rebuilt from the past."""
+        return False
+
+    @property
+    def tick_seconds(self) -> float:
+        return 1.0
+
+    @property
+    def needs_media(self) -> bool:
+        return True
+
+    @property
+    def reads_transcript(self) -> bool:
+        return False
+
+    @property
+    def can_search(self) -> bool:
+        return False
+
+    def supports(self, kind: Kind) -> bool:
+        return kind in self.kinds
+
+    def model_names(self) -> list[str]:
+        return []
+
+    def files(self) -> list[Path]:
+        """The user's files and folders that its responses depend on."""
+        return []
+
+    def reading(self) -> Reading:
+        return Reading()
+
+    def prepare(self, view: View, models: Mapping[str, Model]) -> None:
+        """Fill the cache with any file that an ask at this view will send."""
+
+    def conflicts(self, models: Mapping[str, Model]) -> Iterator[str]:
+        """What cannot work with these models, for the config's error message."""
+        return iter(())
+
+    def signature(self) -> dict[str, str]:
+        """Its settings that a reader of a table must know, in a few characters each."""
+        return {}
+
+    def shutdown(self) -> None:
+        """The job is over: stop whatever the sessions shared."""
