@@ -1,0 +1,109 @@
+"""Prepared media on disk. Any of it may vanish or be replaced at any time; a reader then goes to the source."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from avtempo.files import atomic, digest
+from avtempo.media.grid import Shape
+
+VERSION = 1
+"""Raise it when the same recipe gives other bytes, or the files change their form."""
+ROWS_IN_A_GROUP = 16
+SCHEMA = pa.schema([("time", pa.float64()), ("data", pa.binary())], metadata={"avtempo.format": str(VERSION)})
+
+
+class Folder:
+    """The names of one source's prepared files."""
+
+    def __init__(self, cache: Path, sha256: str) -> None:
+        # The digest may come from a colleague's table, and this folder gets deleted.
+        self._path = cache / f"v{VERSION}" / (sha256 if re.fullmatch(r"\w+", sha256) else digest(sha256))
+
+    def sound(self, track: str) -> Path:
+        """`track` is the digest of the file that it is from: the source, or a voice that goes with it."""
+        return self._path / f"sound_{digest(track)[:16]}.parquet"
+
+    def frames(self, fps: float, shape: Shape) -> Path:
+        return self._path / f"frames_{shape[0]}x{shape[1]}_{float(fps)!r}.parquet"
+
+    def grids(self, shape: Shape) -> list[float]:
+        """The rates at which frames of this shape are there."""
+        try:
+            names = [path.stem for path in self._path.glob(f"frames_{shape[0]}x{shape[1]}_*.parquet")]
+        except FileNotFoundError:
+            return []
+        return [float(name.rpartition("_")[2]) for name in names]
+
+    def clip(self, recipe: Any) -> Path:
+        return self._path / f"clip_{digest(recipe)[:32]}.mp4"
+
+    def drop(self) -> None:
+        shutil.rmtree(self._path, ignore_errors=True)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Callable[[float, bytes], None]]:
+    """A function that appends a row. The file appears, whole, when the block ends."""
+    times: list[float] = []
+    blobs: list[bytes] = []
+    options = {"compression": "none", "use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
+    with atomic(path) as temporary, temporary.open("wb") as file, pq.ParquetWriter(file, SCHEMA, **options) as writer:
+
+        def flush() -> None:
+            writer.write_table(pa.table([times, blobs], schema=SCHEMA))
+            times.clear()
+            blobs.clear()
+
+        def append(time: float, data: bytes) -> None:
+            times.append(time)
+            blobs.append(data)
+            if len(times) == ROWS_IN_A_GROUP:
+                flush()
+
+        yield append
+        if times:
+            flush()
+
+
+class Rows:
+    """Reads a prepared file row by row, holding two row groups at most. A missing or damaged file has no rows."""
+
+    def __init__(self, path: Path) -> None:
+        self._groups: dict[int, list[bytes]] = {}
+        try:
+            self._file = pq.ParquetFile(str(path), page_checksum_verification=True, pre_buffer=False)
+            self.count = int(self._file.metadata.num_rows)
+        except (OSError, pa.ArrowException):
+            self._file, self.count = None, 0
+
+    def get(self, row: int) -> bytes | None:
+        if not 0 <= row < self.count:
+            return None
+        group, offset = divmod(row, ROWS_IN_A_GROUP)
+        if group not in self._groups:
+            try:
+                blobs = self._file.read_row_group(group, columns=["data"], use_threads=False)["data"].to_pylist()
+            except (OSError, pa.ArrowException):
+                self.count = 0
+                return None
+            self._groups = dict([*list(self._groups.items())[-1:], (group, blobs)])
+        return self._groups[group][offset]
+
+    def close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+        self._file, self.count = None, 0
+
+
+def rows_in(path: Path) -> int:
+    rows = Rows(path)
+    count = rows.count
+    rows.close()
+    return count

@@ -1,0 +1,53 @@
+"""The arithmetic of times and sizes, which handles and decoders share."""
+
+import math
+from dataclasses import dataclass
+
+Size = tuple[int, int]
+"""A box as (long side, short side), so that one setting fits landscape and portrait."""
+
+Shape = tuple[int, int]
+"""Width and height in pixels."""
+
+SAME_TIME = 1e-6
+"""Times closer than this are one time: 0.1 + 0.2 s is not after 0.3 s."""
+
+SOUND_RATE = 16_000
+SOUND_MARGIN = 2048
+"""Source samples. Codecs smear a sound backwards by up to this many."""
+
+
+def slots_before(time: float, rate: float) -> int:
+    """How many of 0, 1/rate, 2/rate... lie before `time`; so also the first slot at or after it."""
+    return max(0, math.ceil((time - SAME_TIME) * rate))
+
+
+def fit(shape: Shape, size: Size | None) -> Shape:
+    """`shape`, shrunk to fit the box."""
+    if size is None:
+        return shape
+    if min(size) < 1:
+        raise ValueError(f"a size must be positive, not {size}")
+    scale = min(1.0, max(size) / max(shape), min(size) / min(shape))
+    return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
+
+
+def check_fps(fps: float) -> None:
+    if not 0 < fps < math.inf:
+        raise ValueError(f"fps must be a positive number, not {fps}")
+
+
+@dataclass(frozen=True, slots=True)
+class Slots:
+    """`count` slots of a grid, spread evenly from `first` to `last`. A single one is the last."""
+
+    fps: float
+    first: int
+    last: int
+    count: int
+
+    def times(self) -> list[float]:
+        if self.count == 1:
+            return [self.last / self.fps]
+        span, steps = self.last - self.first, self.count - 1
+        return [(self.first + (2 * n * span + steps) // (2 * steps)) / self.fps for n in range(self.count)]

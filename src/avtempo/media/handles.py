@@ -1,0 +1,180 @@
+"""Frames, sound and clips as a system holds them: a recipe and a way to the bytes, never the bytes themselves."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+from avtempo.media.grid import SOUND_RATE, Shape, Size, Slots, fit
+from avtempo.media.info import MediaInfo
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Batch = Slots | tuple[float, ...]
+"""The times that were asked for together, and are best decoded together."""
+
+Edit = tuple[tuple[int, int, int, int], Shape]
+"""A region in pixels (left, top, right, bottom), and the shape that it is scaled to."""
+
+
+@dataclass(frozen=True, slots=True)
+class Cut:
+    """What a clip holds. It has no picture without a `shape`, and no sound without a `sound_end`."""
+
+    end: float
+    shape: Shape | None
+    fps: float | None
+    sound_end: float | None
+
+
+class Media(Protocol):
+    """What handles need of a source."""
+
+    info: MediaInfo
+    voice: MediaInfo | None
+
+    def jpeg(self, time: float, shape: Shape, batch: Batch) -> bytes: ...
+
+    def pcm(self, first: int, stop: int) -> Iterator[bytes]: ...
+
+    def prepare_clip(self, cut: Cut) -> None: ...
+
+    def clip(self, cut: Cut) -> bytes: ...
+
+
+def _voice(media: Media) -> dict[str, str]:
+    return {} if media.voice is None else {"voice": media.voice.sha256}
+
+
+def clip_recipe(media: Media, cut: Cut) -> dict[str, Any]:
+    return {
+        "source": media.info.sha256,
+        "end": cut.end,
+        "size": cut.shape and list(cut.shape),
+        "fps": cut.fps,
+        "sound_end": cut.sound_end,
+    } | (_voice(media) if cut.sound_end else {})
+
+
+class Frame:
+    """The picture on screen at `time`."""
+
+    __slots__ = ("_batch", "_edits", "_media", "_shape", "_time")
+
+    def __init__(self, media: Media, time: float, shape: Shape, batch: Batch, edits: tuple[Edit, ...] = ()) -> None:
+        self._media, self._time, self._shape, self._batch, self._edits = media, time, shape, batch, edits
+
+    def __repr__(self) -> str:
+        return f"Frame(time={self._time}, shape={self.shape})"
+
+    @property
+    def time(self) -> float:
+        return self._time
+
+    @property
+    def shape(self) -> Shape:
+        """Width and height."""
+        return self._edits[-1][1] if self._edits else self._shape
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        recipe = {"source": self._media.info.sha256, "time": round(self._time, 9), "size": list(self._shape)}
+        edits = [{"crop": list(region), "size": list(shape)} for region, shape in self._edits]
+        return recipe | ({"edits": edits} if edits else {})
+
+    def jpeg(self) -> bytes:
+        from avtempo.media.images import edited
+
+        data = self._media.jpeg(self._time, self._shape, self._batch)
+        return edited(data, self._edits) if self._edits else data
+
+    def pixels(self) -> "NDArray[np.uint8]":
+        """Height by width by RGB."""
+        from avtempo.media.images import pixels
+
+        return pixels(self.jpeg())
+
+    def resized(self, size: Size | None) -> "Frame":
+        """This frame, shrunk to fit a box. It is made from this frame's JPEG, with no further decoding of video."""
+        shape = fit(self.shape, size)
+        return self if shape == self.shape else self._with(((0, 0, *self.shape), shape))
+
+    def crop(self, box: tuple[float, float, float, float]) -> "Frame":
+        """The part within (left, top, right, bottom), given as fractions of this frame."""
+        if not (0 <= box[0] < box[2] <= 1 and 0 <= box[1] < box[3] <= 1):
+            raise ValueError(f"a crop is (left, top, right, bottom) as fractions that enclose an area, not {box}")
+        width, height = self.shape
+        left, top = min(round(box[0] * width), width - 1), min(round(box[1] * height), height - 1)
+        right, bottom = max(round(box[2] * width), left + 1), max(round(box[3] * height), top + 1)
+        return self._with(((left, top, right, bottom), (right - left, bottom - top)))
+
+    def _with(self, edit: Edit) -> "Frame":
+        return Frame(self._media, self._time, self._shape, self._batch, (*self._edits, edit))
+
+
+class Sound:
+    """16 kHz mono sound over [start, end)."""
+
+    __slots__ = ("_first", "_media", "_stop")
+
+    def __init__(self, media: Media, first: int, stop: int) -> None:
+        self._media, self._first, self._stop = media, first, stop
+
+    def __repr__(self) -> str:
+        return f"Sound(start={self.start}, end={self.end})"
+
+    @property
+    def start(self) -> float:
+        return self._first / SOUND_RATE
+
+    @property
+    def end(self) -> float:
+        return self._stop / SOUND_RATE
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        return {"source": self._media.info.sha256, "start": self.start, "end": self.end} | _voice(self._media)
+
+    def samples(self) -> "NDArray[np.int16]":
+        from avtempo.media.pcm import gather
+
+        return gather(self._media.pcm(self._first, self._stop), self._stop - self._first)
+
+    def encode(self, max_bytes: int | None = None) -> tuple[bytes, str]:
+        """(data, "wav") if that fits, else (data, "mp3") at the highest bit rate that does, else ItemError."""
+        from avtempo.media.pcm import encode
+
+        chunks = self._media.pcm(self._first, self._stop)
+        return encode(chunks, self._stop - self._first, max_bytes, self._media.info.id)
+
+
+class Clip:
+    """An MP4 of [0, end)."""
+
+    __slots__ = ("_cut", "_media")
+
+    def __init__(self, media: Media, cut: Cut) -> None:
+        self._media, self._cut = media, cut
+
+    def __repr__(self) -> str:
+        return f"Clip(end={self.end})"
+
+    @property
+    def end(self) -> float:
+        return self._cut.end
+
+    @property
+    def has_sound(self) -> bool:
+        return self._cut.sound_end is not None
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        return clip_recipe(self._media, self._cut)
+
+    def prepare(self) -> None:
+        """Cut the clip into the cache, unless it is there."""
+        self._media.prepare_clip(self._cut)
+
+    def data(self) -> bytes:
+        return self._media.clip(self._cut)

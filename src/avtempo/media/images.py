@@ -1,0 +1,90 @@
+"""From decoded frames to upright pictures and JPEGs."""
+
+import io
+from collections.abc import Iterable
+from fractions import Fraction
+
+import av
+import numpy as np
+from av.video.plane import VideoPlane
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+from numpy.typing import NDArray
+from PIL import Image
+
+from avtempo.media.grid import Shape
+from avtempo.media.handles import Edit
+
+QUANTISER = 3
+EDIT_QUALITY = 90
+
+
+def quarter_turns(frame: av.VideoFrame) -> int:
+    """How often the frame must be turned anticlockwise to be upright."""
+    return round(frame.rotation / 90) % 4
+
+
+def _array(plane: VideoPlane) -> NDArray[np.uint8]:
+    rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)
+    return rows[:, : plane.width]
+
+
+class Scaler:
+    """Makes frames upright 8-bit 4:2:0 of one shape, in BT.601 colours as JPEG has them."""
+
+    def __init__(self, shape: Shape, colour_range: ColorRange) -> None:
+        self._shape, self._range = shape, colour_range
+        self._reformatter = VideoReformatter()
+
+    def __call__(self, frame: av.VideoFrame) -> av.VideoFrame:
+        turns = quarter_turns(frame)
+        width, height = self._shape[::-1] if turns % 2 else self._shape
+        scaled = self._reformatter.reformat(
+            frame,
+            width,
+            height,
+            "yuv420p",
+            dst_colorspace=Colorspace.ITU601,
+            src_color_range=ColorRange.JPEG if frame.color_range == ColorRange.JPEG else ColorRange.MPEG,
+            dst_color_range=self._range,
+            interpolation="BILINEAR",
+            threads=1,
+        )
+        # A new frame also leaves behind the source's side data, such as its turn and its captions.
+        upright = av.VideoFrame(*self._shape, "yuv420p")
+        for source, target in zip(scaled.planes, upright.planes, strict=True):
+            _array(target)[:] = np.rot90(_array(source), turns)
+        upright.color_range = self._range
+        return upright
+
+
+class JpegEncoder:
+    """The same frame gives the same bytes, whatever came before it."""
+
+    def __init__(self, shape: Shape) -> None:
+        self._scale = Scaler(shape, ColorRange.JPEG)
+        self._codec = av.CodecContext.create("mjpeg", "w")
+        self._codec.width, self._codec.height = shape
+        self._codec.pix_fmt = "yuv420p"
+        self._codec.color_range = ColorRange.JPEG
+        self._codec.time_base = Fraction(1, 25)
+        self._codec.sample_aspect_ratio = Fraction(1)
+        self._codec.qmin = self._codec.qmax = QUANTISER
+        self._codec.thread_count = 1
+        self._codec.options = {"flags": "+bitexact"}
+
+    def __call__(self, frame: av.VideoFrame) -> bytes:
+        (packet,) = self._codec.encode(self._scale(frame))
+        return bytes(packet)
+
+
+def pixels(jpeg: bytes) -> NDArray[np.uint8]:
+    return np.array(Image.open(io.BytesIO(jpeg), formats=["JPEG"]).convert("RGB"))
+
+
+def edited(jpeg: bytes, edits: Iterable[Edit]) -> bytes:
+    image: Image.Image = Image.open(io.BytesIO(jpeg), formats=["JPEG"])
+    for region, shape in edits:
+        image = image.crop(region).resize(shape, Image.Resampling.BILINEAR)
+    output = io.BytesIO()
+    image.save(output, "JPEG", quality=EDIT_QUALITY)
+    return output.getvalue()

@@ -1,0 +1,261 @@
+"""Frames and sound of one source: from the cache where it has them, else decoded once and set aside on disk."""
+
+import logging
+import os
+import tempfile
+import threading
+from bisect import bisect_left
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+
+from avtempo.media import cache, pcm
+from avtempo.media.container import Container, deadline, guarded
+from avtempo.media.grid import SOUND_RATE, Shape, Slots, slots_before
+from avtempo.media.handles import Batch
+from avtempo.media.images import JpegEncoder
+from avtempo.media.index import ROUNDING, Index
+from avtempo.media.info import MediaInfo
+from avtempo.media.pictures import Decoder
+
+log = logging.getLogger("avtempo.media")
+
+IN_MEMORY = 8 * 2**20
+SHELF_BYTES = 256 * 2**20
+READ_AHEAD = 256
+"""Frames of a grid that are decoded in one go."""
+SECOND = SOUND_RATE * pcm.WIDTH
+"""Bytes in a row of prepared sound."""
+
+
+class Spool:
+    """Bytes that are appended and read back: in memory while few, then in a temporary file with no name."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115
+        self.size = 0
+
+    def append(self, data: bytes) -> None:
+        self._file.seek(self.size, os.SEEK_SET)
+        self._file.write(data)
+        self.size += len(data)
+
+    def read(self, offset: int, length: int) -> bytes:
+        self._file.seek(offset)
+        return self._file.read(length)
+
+    def __del__(self) -> None:
+        self._file.close()
+
+
+class Shelf:
+    """The JPEGs decoded last. When a spool is full a new one is begun, and the one before it is dropped."""
+
+    def __init__(self) -> None:
+        self._spool = Spool()
+        self._places: dict[tuple[int, Shape], tuple[Spool, int, int]] = {}
+
+    def __contains__(self, key: tuple[int, Shape]) -> bool:
+        return key in self._places
+
+    def put(self, key: tuple[int, Shape], data: bytes) -> None:
+        if self._spool.size > SHELF_BYTES:
+            self._places = {key: place for key, place in self._places.items() if place[0] is self._spool}
+            self._spool = Spool()
+        self._places[key] = (self._spool, self._spool.size, len(data))
+        self._spool.append(data)
+
+    def get(self, key: tuple[int, Shape]) -> bytes:
+        spool, offset, length = self._places[key]
+        return spool.read(offset, length)
+
+
+class Frames:
+    """Thread-safe."""
+
+    def __init__(self, info: MediaInfo, folder: cache.Folder) -> None:
+        self._info, self._folder, self._path = info, folder, Path(info.path)
+        self._lock = threading.RLock()
+        self._index: Index | None = None
+        self._decoder: Decoder | None = None
+        self._shelf = Shelf()
+        self._prepared: dict[Shape, dict[float, cache.Rows]] = {}
+
+    def close(self) -> None:
+        with self._lock:
+            if self._decoder is not None:
+                self._decoder.close()
+            self._index, self._decoder, self._shelf = None, None, Shelf()
+            self.look_again()
+
+    def look_again(self) -> None:
+        """Forget what the cache was found to hold."""
+        with self._lock:
+            for grids in self._prepared.values():
+                for rows in grids.values():
+                    rows.close()
+            self._prepared = {}
+
+    def index(self) -> Index:
+        def read() -> Index:
+            with Container(self._path, self._info.id) as container:
+                return Index.read(container, self._info.id)
+
+        with self._lock:
+            if self._index is None:
+                self._index = guarded(read, name=self._info.id, timeout=deadline(self._info.duration))
+            return self._index
+
+    def jpeg(self, time: float, shape: Shape, batch: Batch) -> bytes:
+        with self._lock:
+            place = self._in_cache(time, shape)
+            if place is not None and (data := place[0].get(place[1])) is not None:
+                return data
+            (stamp,) = self.index().on_screen([time])
+            if (stamp, shape) not in self._shelf:
+                times = [other for other in _companions(time, batch) if self._in_cache(other, shape) is None]
+                stamps = {stamp, *self.index().on_screen(times)}
+                return self._decode(sorted(s for s in stamps if (s, shape) not in self._shelf), shape, stamp)
+            return self._shelf.get((stamp, shape))
+
+    def _in_cache(self, time: float, shape: Shape) -> tuple[cache.Rows, int] | None:
+        if shape not in self._prepared:
+            grids = self._folder.grids(shape)
+            self._prepared[shape] = {fps: cache.Rows(self._folder.frames(fps, shape)) for fps in grids}
+        for fps, rows in self._prepared[shape].items():
+            slot = round(time * fps)
+            row = slot - slots_before(self._info.picture_start, fps)
+            if abs(slot / fps - time) < ROUNDING / 10 and 0 <= row < rows.count:
+                return rows, row
+        return None
+
+    def _decode(self, stamps: list[int], shape: Shape, wanted: int) -> bytes:
+        name, index = self._info.id, self.index()
+        # Both are taken away while in use, so that a thread that hangs keeps them to itself.
+        decoder, shelf, self._decoder, self._shelf = self._decoder, self._shelf, None, Shelf()
+        if decoder is None or decoder.is_past(stamps[0]):
+            log.info("decoding %s: frames from %.2f s on", name, index.clock(stamps[0]))
+
+        def work() -> tuple[Decoder, bytes]:
+            using, encode, found = decoder or Decoder(self._path, name, index), JpegEncoder(shape), b""
+            for stamp, frame in zip(stamps, using.frames(stamps), strict=True):
+                shelf.put((stamp, shape), data := encode(frame))
+                found = data if stamp == wanted else found
+            return using, found
+
+        self._decoder, data = guarded(work, name=name, timeout=deadline(index.clock(stamps[-1])))
+        self._shelf = shelf
+        return data
+
+    def lacking(self, grids: set[tuple[float, Shape]], end: float) -> dict[tuple[float, Shape], range]:
+        """The slots of each grid that has to be prepared. A grid that lies within another needs no file."""
+        self.look_again()
+        lacking: dict[tuple[float, Shape], range] = {}
+        for fps, shape in sorted(grids, reverse=True):
+            slots = range(slots_before(self._info.picture_start, fps), slots_before(end, fps))
+            if any(other == shape and (finer / fps).is_integer() for finer, other in lacking):
+                continue
+            with self._lock:
+                if not all(self._in_cache(slot / fps, shape) for slot in slots):
+                    lacking[fps, shape] = slots
+        return lacking
+
+    def prepare(self, grids: dict[tuple[float, Shape], range]) -> None:
+        index = self.index()
+        rows: list[tuple[int, float, float, Shape]] = []
+        for (fps, shape), slots in grids.items():
+            times = [slot / fps for slot in slots]
+            rows += [(stamp, time, fps, shape) for stamp, time in zip(index.on_screen(times), times, strict=True)]
+        rows.sort()
+        encoders = {shape: JpegEncoder(shape) for _, shape in grids}
+        latest: dict[Shape, tuple[int, bytes]] = {}
+        with ExitStack() as stack:
+            decoder = stack.enter_context(closing(Decoder(self._path, self._info.id, index)))
+            files = {grid: stack.enter_context(cache.writing(self._folder.frames(*grid))) for grid in grids}
+            for (stamp, time, fps, shape), frame in zip(rows, decoder.frames([row[0] for row in rows]), strict=True):
+                if shape not in latest or latest[shape][0] != stamp:
+                    latest[shape] = (stamp, encoders[shape](frame))
+                files[fps, shape](time, latest[shape][1])
+
+
+def _companions(time: float, batch: Batch) -> list[float]:
+    """The times to decode along with this one."""
+    if not isinstance(batch, Slots):
+        return list(batch)
+    span = batch.last - batch.first + 1
+    if batch.first > 0 and batch.count > 1 and span <= min(READ_AHEAD, 16 * batch.count):
+        # A window that slides is thinned to other slots each time, so all are made while passing.
+        batch = replace(batch, count=span)
+    times = batch.times()
+    first = bisect_left(times, time) // READ_AHEAD * READ_AHEAD
+    return times[first : first + READ_AHEAD]
+
+
+class Samples:
+    """Thread-safe. Sound is always decoded from the start, as a seek would change its samples."""
+
+    def __init__(self, info: MediaInfo, file: Path) -> None:
+        self._info, self._file = info, file
+        self._lock = threading.Lock()
+        self._prepared: cache.Rows | None = None
+        self._decoding: tuple[Generator[bytes, None, None], Spool] | None = None
+
+    def close(self) -> None:
+        with self._lock:
+            if self._prepared is not None:
+                self._prepared.close()
+            if self._decoding is not None:
+                self._decoding[0].close()
+            self._prepared = self._decoding = None
+
+    def read(self, first: int, stop: int) -> Iterator[bytes]:
+        """These samples, in pieces that end on whole seconds. After the track's end there is silence."""
+        for second in range(first // SOUND_RATE, -(-stop // SOUND_RATE)):
+            offset = second * SOUND_RATE
+            yield self._second(second, stop)[max(0, first - offset) * pcm.WIDTH : (stop - offset) * pcm.WIDTH]
+
+    def _second(self, second: int, stop: int) -> bytes:
+        with self._lock:
+            if self._prepared is None:
+                self._prepared = cache.Rows(self._file)
+            if (data := self._prepared.get(second)) is not None:
+                return data
+            spool = self._decoded(-(-stop // SOUND_RATE))
+            return spool.read(second * SECOND, SECOND)
+
+    def _decoded(self, seconds: int) -> Spool:
+        if self._decoding is None:
+            log.info("decoding %s: sound", self._info.id)
+        elif self._decoding[1].size >= seconds * SECOND:
+            return self._decoding[1]
+        pieces, spool = self._decoding or (self._seconds(), Spool())
+        self._decoding = None  # until the work has ended well
+
+        def work() -> None:
+            while spool.size < seconds * SECOND:
+                spool.append(next(pieces))
+
+        guarded(work, name=self._info.id, timeout=deadline(seconds))
+        self._decoding = pieces, spool
+        return spool
+
+    def _seconds(self) -> Generator[bytes, None, None]:
+        pending = b""
+        with closing(pcm.decode(Path(self._info.path), self._info.id)) as pieces:
+            for piece in pieces:
+                pending += piece
+                while len(pending) >= SECOND:
+                    yield pending[:SECOND]
+                    pending = pending[SECOND:]
+        while True:
+            yield pending.ljust(SECOND, b"\0")
+            pending = b""
+
+    def lacks(self, end: float) -> bool:
+        return cache.rows_in(self._file) < slots_before(end, 1)
+
+    def prepare(self, end: float) -> None:
+        with closing(self._seconds()) as seconds, cache.writing(self._file) as append:
+            for second in range(slots_before(end, 1)):
+                append(second, next(seconds))

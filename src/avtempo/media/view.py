@@ -1,0 +1,120 @@
+"""The only way from a system to media. Making a handle is arithmetic; nothing is read until its bytes are asked for."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+
+from avtempo.errors import ItemError
+from avtempo.media.grid import SAME_TIME, SOUND_MARGIN, SOUND_RATE, Size, Slots, check_fps, fit, slots_before
+from avtempo.media.handles import Clip, Cut, Frame, Media, Sound
+from avtempo.media.info import Cue
+
+__all__ = ["Clip", "Frame", "Size", "Sound", "View"]
+
+
+def in_order(cues: Iterable[Cue]) -> tuple[Cue, ...]:
+    """Cues in the order in which they become known."""
+    return tuple(sorted(cues, key=lambda cue: (cue.end, cue.start)))
+
+
+class View:
+    """What may be seen and heard before a time limit. Get one from `Source.view` or `View.blank`."""
+
+    __slots__ = ("_cues", "_end", "_media")
+
+    def __init__(self, media: Media | None, limit: float, cues: tuple[Cue, ...]) -> None:
+        if math.isnan(limit):
+            raise ValueError("a time limit must be a number")
+        self._media = media
+        self._end = float(max(0.0, limit if media is None else min(limit, media.info.duration)))
+        self._cues = cues
+
+    @classmethod
+    def blank(cls, end: float, cues: Sequence[Cue] = ()) -> "View":
+        """A view with no picture or sound."""
+        return cls(None, end, in_order(cues))
+
+    def __repr__(self) -> str:
+        return f"View(end={self._end})"
+
+    @property
+    def end(self) -> float:
+        return self._end
+
+    @property
+    def has_picture(self) -> bool:
+        return self._media is not None and self._media.info.has_picture
+
+    @property
+    def has_sound(self) -> bool:
+        return self._media is not None and (self._media.info.has_sound or self._media.voice is not None)
+
+    def until(self, time: float) -> "View":
+        """The same media with an earlier limit. A later one changes nothing."""
+        return View(self._media, min(time, self._end), self._cues)
+
+    def frames(
+        self, fps: float, size: Size | None, *, start: float = 0.0, max_frames: int | None = None
+    ) -> list[Frame]:
+        """What is on screen at each k/fps in [start, end), thinned evenly to `max_frames`."""
+        check_fps(fps)
+        if self._media is None or not self.has_picture:
+            return []
+        info = self._media.info
+        first, stop = slots_before(max(start, info.picture_start), fps), slots_before(self._end, fps)
+        count = stop - first if max_frames is None else min(stop - first, max_frames)
+        if count <= 0:
+            return []
+        slots, shape = Slots(float(fps), first, stop - 1, count), fit((info.width, info.height), size)
+        return [Frame(self._media, time, shape, slots) for time in slots.times()]
+
+    def frames_at(self, times: Iterable[float], size: Size | None) -> list[Frame]:
+        """What is on screen at each time. Loading one of these frames decodes them all, in one pass."""
+        times = list(times)
+        for time in times:
+            if not time < self._end:
+                raise ValueError(f"a frame at {time} s was asked of a view that ends at {self._end} s")
+        if self._media is None or not self.has_picture:
+            return []
+        info, latest = self._media.info, self._end - SAME_TIME
+        if info.picture_start >= latest:
+            return []
+        batch = tuple(float(min(max(time, info.picture_start), latest)) for time in times)
+        shape = fit((info.width, info.height), size)
+        return [Frame(self._media, time, shape, batch) for time in batch]
+
+    def sound(self, start: float = 0.0) -> Sound | None:
+        """16 kHz mono from `start` on. Where the view is cut, it stops short of the limit by the codec's smear."""
+        if self._media is None or not self.has_sound:
+            return None
+        info, end = self._media.info, self._end
+        if end < info.duration - SAME_TIME:
+            tracks = [track for track in (info, self._media.voice) if track is not None and track.has_sound]
+            end -= SOUND_MARGIN / min(track.sample_rate for track in tracks)
+        first, stop = slots_before(start, SOUND_RATE), math.floor((end + SAME_TIME) * SOUND_RATE)
+        return Sound(self._media, first, stop) if first < stop else None
+
+    def clip(
+        self, size: Size | None = None, *, fps: float | None = None, picture: bool = True, sound: bool = True
+    ) -> Clip:
+        """An MP4 of [0, end). ItemError if it would hold neither picture nor sound."""
+        if fps is not None:
+            check_fps(fps)
+        picture = picture and self.has_picture and self._end > SAME_TIME
+        track = self.sound() if sound else None
+        if self._media is None or not (picture or track):
+            raise ItemError(f"there is no picture or sound before {self._end:g} s to make a clip of")
+        info = self._media.info
+        cut = Cut(
+            end=self._end,
+            shape=fit((info.width, info.height), size) if picture else None,
+            fps=float(fps) if picture and fps is not None else None,
+            sound_end=track.end if track else None,
+        )
+        return Clip(self._media, cut)
+
+    def captions(self, start: float = 0.0) -> list[Cue]:
+        """The cues that end after `start` and have ended by the limit."""
+        first = bisect_right(self._cues, start, key=lambda cue: cue.end)
+        stop = bisect_right(self._cues, self._end, key=lambda cue: cue.end)
+        return list(self._cues[first:stop])
