@@ -1,30 +1,103 @@
 """The `media:` and `transcripts:` keys of a benchmark."""
 
+import re
+from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, PositiveFloat
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    ValidationInfo,
+    field_validator,
+)
 
-from avtempo.settings import LocalPath, Name, Settings
+from avtempo.settings import HUB_PREFIX, LocalPath, Location, Name, Resolution, Settings, nearest
+
+
+def _web_address(text: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/@{}]+([/?]\S*)?", text):
+        raise ValueError("this takes an http:// or https:// address, with no password in it")
+    return text
+
+
+WebAddress = Annotated[str, AfterValidator(_web_address)]
 
 
 class Folder(Settings):
     folder: LocalPath
 
 
+class Archives(Settings):
+    archives: Location
+
+
+class Downloads(Settings):
+    url: WebAddress = "https://www.youtube.com/watch?v={id}"
+    substitutes: dict[str, WebAddress] = {}  # noqa: RUF012
+    max_resolution: Resolution = (1280, 720)
+    cookies: LocalPath | None = None
+    max_mb_per_second: PositiveFloat | None = None
+    pause_seconds: NonNegativeFloat = 5
+    retries: NonNegativeInt = 10
+
+    @field_validator("url")
+    @classmethod
+    def _has_a_place_for_the_id(cls, url: str) -> str:
+        if "{id}" not in url:
+            raise ValueError("this needs {id} where the video's id goes")
+        return url
+
+
+class YtDlp(Settings):
+    yt_dlp: Annotated[Downloads, BeforeValidator(lambda value: {} if value is None else value)]
+
+
+Source = Folder | Archives | YtDlp
+_KINDS: dict[str, type[Source]] = {"folder": Folder, "archives": Archives, "yt_dlp": YtDlp}
+
+
+def _source(entry: Any, info: ValidationInfo) -> Any:
+    if isinstance(entry, Source):
+        return entry
+    if isinstance(entry, str | Path):
+        if "://" in str(entry):
+            kind = "archives: ..." if str(entry).startswith(HUB_PREFIX) else "yt_dlp: {url: ...}"
+            raise ValueError(f"an address is no folder. Write {{{kind}}}")
+        entry = {"folder": entry}
+    if not isinstance(entry, dict) or len(entry) != 1:
+        raise ValueError("a source is a folder, {archives: ...} or {yt_dlp: {...}}. Put several in a list")
+    (key,) = entry
+    if str(key).lower() not in _KINDS:
+        raise ValueError(f"unknown key {key!r}. {nearest(str(key).lower(), _KINDS)}")
+    return _KINDS[str(key).lower()].model_validate(entry, context=info.context)
+
+
 def _listed(value: Any) -> Any:
-    entries = value if isinstance(value, list | tuple) else [value]
-    return [{"folder": entry} if isinstance(entry, str) else entry for entry in entries]
+    return value if isinstance(value, list | tuple) else [value]
 
 
-Sources = Annotated[tuple[Folder, ...], BeforeValidator(_listed)]
+Sources = Annotated[tuple[Annotated[Source, BeforeValidator(_source)], ...], BeforeValidator(_listed)]
 
 
-def local_paths(sources: Sources) -> list[LocalPath]:
+def local_paths(sources: Sources) -> list[Path]:
     """The files and folders whose changes call for acquiring again."""
-    return [source.folder for source in sources]
+    paths = []
+    for source in sources:
+        if isinstance(source, Folder):
+            paths.append(source.folder)
+        elif isinstance(source, Archives) and not source.archives.startswith(HUB_PREFIX):
+            paths.append(Path(source.archives))
+    return paths
+
+
+Language = Annotated[str, Field(pattern=r"^[A-Za-z0-9]+([-_][A-Za-z0-9]+)*$")]
 
 
 class Transcripts(Settings):
-    languages: tuple[str, ...] = ("zh-CN", "zh-Hans", "en", "zh-Hant")
+    languages: Annotated[tuple[Language, ...], BeforeValidator(_listed)] = ("zh-CN", "zh-Hans", "en", "zh-Hant")
     asr: Name | None = None
-    chunk_seconds: PositiveFloat = 10
+    chunk_seconds: Annotated[float, Field(ge=1, le=600)] = 10

@@ -1,0 +1,56 @@
+"""What a source says about each file that it is asked for."""
+
+import unicodedata
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple, TypeVar
+
+from tqdm import tqdm
+
+from avtempo.media.info import MediaStatus
+
+CAPTION_SUFFIXES = (".vtt", ".srt")
+VIDEO_SUFFIXES = (".mp4", ".mkv", ".webm")
+
+Result = TypeVar("Result")
+
+
+class Found(NamedTuple):
+    path: Path
+    listed_as: str
+    """Its path in a plain media folder, for the manifest."""
+    origin: str
+    captions: tuple[Path, ...] = ()
+    substitute: bool = False
+    notes: tuple[str, ...] = ()
+
+
+class Lacking(NamedTuple):
+    status: MediaStatus
+    reason: str
+
+
+Outcome = Found | Lacking
+
+
+def plain(name: str) -> str:
+    """One spelling of a path, whichever system wrote it."""
+    return str(PurePosixPath(unicodedata.normalize("NFC", name.replace("\\", "/"))))
+
+
+def spellings(name: str) -> list[str]:
+    """The paths at which a folder or a manifest may have the file."""
+    name = plain(name)
+    stems = (name, f"{name}/{PurePosixPath(name).name}")
+    return [name, *(stem + suffix for suffix in VIDEO_SUFFIXES for stem in stems)]
+
+
+def for_each(names: Sequence[str], work: Callable[[str], Result], doing: str, threads: int) -> dict[str, Result]:
+    """Do the work for each name, side by side, and show the progress."""
+    pool = ThreadPoolExecutor(threads)
+    try:
+        results = tqdm(pool.map(work, names), doing, len(names), leave=False, unit="file", disable=None)
+        return dict(zip(names, results, strict=True))
+    finally:
+        pool.shutdown(cancel_futures=True)

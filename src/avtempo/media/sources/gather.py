@@ -1,0 +1,39 @@
+"""Asking each source in turn for the files that are still lacking."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from avtempo.files import stays_inside
+from avtempo.media.sources.base import Found, Lacking, Outcome
+from avtempo.media.sources.folder import Shelf
+from avtempo.media.sources.settings import Folder, Source
+
+Fetch = Callable[[list[str]], Mapping[str, Outcome]]
+
+# When sources disagree: whatever leaves hope comes first, and a plain absence last.
+_PRECEDENCE = ("blocked", "changed", "undecodable", "gone", "missing")
+
+
+def fetcher(source: Source, languages: Sequence[str]) -> Fetch:
+    assert isinstance(source, Folder)
+    shelf = Shelf(source.folder)
+    return lambda names: {name: shelf.find(name) for name in names}
+
+
+def gather(names: Sequence[str], fetchers: Sequence[Fetch]) -> dict[str, Outcome]:
+    found: dict[str, Outcome] = {
+        name: Lacking("missing", "the name leads out of the media folder") for name in names if not stays_inside(name)
+    }
+    lacks: dict[str, list[Lacking]] = {name: [] for name in names if name not in found}
+    for fetch in fetchers:
+        if not lacks:
+            break
+        for name, outcome in fetch(list(lacks)).items():
+            if isinstance(outcome, Found):
+                troubles = [f"passed over: {lack.reason}" for lack in lacks.pop(name) if lack.status != "missing"]
+                found[name] = outcome._replace(notes=(*outcome.notes, *troubles))
+            else:
+                lacks[name].append(outcome)
+    for name, each in lacks.items():
+        status = min((lack.status for lack in each), key=_PRECEDENCE.index, default="missing")
+        found[name] = Lacking(status, "; ".join(lack.reason for lack in each) or "the config has no `media:`")
+    return found

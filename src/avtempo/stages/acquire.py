@@ -1,0 +1,121 @@
+"""Getting, hashing and probing every file that the items need, and naming all that is wrong before any call."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from avtempo import layout, tables
+from avtempo.errors import Stop, listing
+from avtempo.items import Item
+from avtempo.job import Task, warn
+from avtempo.media.info import MediaError, MediaInfo
+from avtempo.media.sources.base import Found, Lacking, Outcome, for_each
+from avtempo.media.sources.gather import fetcher, gather
+from avtempo.media.sources.hashes import cached_probe, cached_sha256, portable
+from avtempo.media.sources.manifest import NOT_LISTED, Manifest, write_manifest
+
+TIME_TOLERANCE = 0.25
+"""Seconds by which an item's time may lie past the end of its video."""
+MOST_THREADS = 8
+
+_ADVICE = {
+    "missing": "Check `media:` in the config.",
+    "changed": "Get the changed files again.",
+    "undecodable": "Get the undecodable files again.",
+    "wrong_length": "A file of another length is likely another cut; if it is not, raise `length_tolerance`.",
+    "gone": "For a video that is gone, name another address under `substitutes:`.",
+    "blocked": "Run the same command later for what was blocked: what has finished is kept.",
+}
+
+
+def acquire(task: Task, items: Path, media: Path, manifest: Path) -> None:
+    benchmark, asked = task.benchmark, tables.read(items, Item)
+    expected = Manifest.read(benchmark.manifest) if benchmark.manifest else None
+    names = sorted({name for item in asked for name in (item.video, item.voice) if name is not None})
+    fetchers = [fetcher(source, benchmark.transcripts.languages) for source in benchmark.media]
+    outcomes = gather(names, [*fetchers, partial(_embedded, task)] if benchmark.media_is_embedded else fetchers)
+    threads = min(MOST_THREADS, os.cpu_count() or 1)
+    rows = for_each(names, lambda name: _inspect(name, outcomes[name], expected), f"{task.name}: checking", threads)
+    rows |= _unfit(rows, asked, benchmark.length_tolerance)
+    if expected:
+        _report_unlisted(task, list(rows.values()))
+    _report_faults(task, rows, asked)
+    found = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Found)}
+    write_manifest(manifest, {found[name].listed_as: row.sha256 for name, row in rows.items() if row.status == "ok"})
+    tables.write(media, MediaInfo, rows.values())
+
+
+def _embedded(task: Task, names: list[str]) -> dict[str, Outcome]:
+    folder = layout.DOWNLOADS / "embedded" / task.name
+    folder.mkdir(parents=True, exist_ok=True)
+    paths: dict[str, Path] = task.benchmark.module("embedded").extract(task.benchmark, names, folder)
+    return {
+        name: Found(paths[name], os.path.relpath(paths[name], folder), task.benchmark.annotations)
+        if name in paths
+        else Lacking("missing", f"not in {task.benchmark.annotations}")
+        for name in names
+    }
+
+
+def _inspect(name: str, outcome: Outcome, expected: Manifest | None) -> MediaInfo:
+    if isinstance(outcome, Lacking):
+        return MediaInfo(name, outcome.status, outcome.reason)
+    path = outcome.path
+    try:
+        info = cached_probe(path, name)
+    except MediaError as error:
+        reason = f"{str(error).removeprefix(f'{name}: ')} ({path})"
+        info = MediaInfo(name, "undecodable", reason, portable(path), sha256=cached_sha256(path))
+    except PermissionError as error:
+        return MediaInfo(name, "blocked", f"{error.filename} cannot be opened: {error.strerror}")
+    info = replace(
+        info,
+        origin=outcome.origin,
+        substitute=outcome.substitute,
+        notes=(*info.notes, *outcome.notes),
+        captions=tuple(map(portable, outcome.captions)),
+    )
+    return expected.check(info, outcome.listed_as) if expected else info
+
+
+def _unfit(rows: Mapping[str, MediaInfo], items: Sequence[Item], tolerance: float) -> dict[str, MediaInfo]:
+    """The files that are sound, but not what the annotations describe."""
+    unfit = {}
+    for item in items:
+        video = rows[item.video]
+        if video.status == "ok" and item.duration is not None and abs(video.duration - item.duration) > tolerance:
+            reason = f"it lasts {video.duration:.2f} s, and {item.id} says {item.duration:g} s"
+            unfit[video.id] = replace(video, status="wrong_length", reason=reason)
+        if item.voice is not None and (voice := rows[item.voice]).status == "ok" and not voice.has_sound:
+            unfit[voice.id] = replace(voice, status="undecodable", reason="it should hold a spoken question: no sound")
+    return unfit
+
+
+def _report_unlisted(task: Task, rows: list[MediaInfo]) -> None:
+    unlisted = [row.id for row in rows if NOT_LISTED in row.notes]
+    if not unlisted:
+        return
+    manifest = task.benchmark.manifest
+    if len(unlisted) == sum(bool(row.sha256) for row in rows):
+        raise Stop(f"{task.name}: the manifest {manifest} lists none of the files, such as {unlisted[0]}.")
+    warn(listing(f"{task.name}: {len(unlisted):,} files are not in {manifest}, and were not checked:", unlisted))
+
+
+def _report_faults(task: Task, rows: Mapping[str, MediaInfo], items: Sequence[Item]) -> None:
+    faults: dict[str, list[str]] = defaultdict(list)
+    for row in rows.values():
+        if row.status != "ok":
+            faults[row.status].append(f"{row.id}: {row.status.replace('_', ' ')}: {row.reason}")
+    for item in items:
+        video = rows[item.video]
+        if video.status == "ok" and item.time is not None and not 0 <= item.time <= video.duration + TIME_TOLERANCE:
+            faults["time"].append(f"{item.id}: asked at {item.time:g} s, but {video.id} lasts {video.duration:.2f} s")
+    advice = [text for status, text in _ADVICE.items() if status in faults]
+    if "missing" in faults:
+        advice.insert(1, task.benchmark.media_advice)
+    # Only the first lines are shown, so the rare faults go before the common ones.
+    lines = [line for kind in sorted(faults.values(), key=len) for line in kind]
+    task.give_up_on("faults in the media", lines, " ".join(filter(None, advice)), passing="blocked" in faults)
