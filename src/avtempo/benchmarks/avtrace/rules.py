@@ -1,9 +1,20 @@
-"""The `rules` normalizer: reads a reply without a model, and says invalid when unsure."""
+"""The `rules` normalizer: reads a reply without a model or a reference, and says invalid when unsure."""
 
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import pairwise
 from typing import Any, NamedTuple
 
-from avtempo.benchmarks.avtrace.answers import canonical
-from avtempo.replies import json_values, split_thinking
+from avtempo.benchmarks.avtrace import sentences
+from avtempo.benchmarks.avtrace.answers import CATEGORIES, MAX_SPANS, canonical
+from avtempo.benchmarks.avtrace.shapes import loose_json, shaped, table
+from avtempo.benchmarks.avtrace.times import Unsure, pattern, plain
+from avtempo.benchmarks.avtrace.yes_no import yes_or_no
+from avtempo.replies import Region, bracketed, json_values, split_thinking, unfenced
+
+MAX_ANSWER_CHARS = 50_000  # of a reply without its thinking; 512 tokens are about 2,000
+MAX_FINAL_ANSWERS = 20  # places in one reply that announce the answer
 
 
 class Normalized(NamedTuple):
@@ -13,10 +24,147 @@ class Normalized(NamedTuple):
     why: str
 
 
+_SENTENCE_READERS: dict[str, Callable[[str], Any]] = {
+    "Cat1": sentences.onset,
+    "Cat2": sentences.spans,
+    "Cat3": yes_or_no,
+    "Cat4": sentences.next_step,
+    "Cat5": sentences.described_span,
+    "Cat6": sentences.steps,
+    "Cat7": sentences.conditioned,
+}
+_ANNOUNCED = pattern(
+    r"\\boxed\{(?P<boxed>(?:[^{}]|\{[^{}]*+\}){1,2000})\}|<answer>(?P<tagged>[^<]*+)"
+    r"|(?:(?P<final>\bfinal answer|最终答案)|\banswer|答案)\**+(?: is\b:?|[是为][:：]?| ?[:：]|(?<=final answer)\n)\**+"
+)
+_REFUSAL = pattern(
+    r"(?:\b(?:i|we)(?:'m| am)? (?:can ?not|can't|unable|not able|couldn't|could not|won't|do(?: not|n't) (?:know|have))"
+    r"|\b(?:cannot|can't|unable to|impossible to|not possible to|no way to) (?:be )?(?:determin|tell|say|answer|know)"
+    r"|\bnot enough information|\bplease (?:provide|upload|share)|无法|我不能|不知道|请提供)"
+)
+_ANYWAY = pattern(r"\b(?:but|however|still|best guess|estimate)\b|但|不过")
+_NOTICES_NONE = pattern(r"(?:yes|no)[,.] i can(?: ?not|'t) (?:hear|see|detect|notice|find) any")
+_NOTHING = pattern(r"\W*+(?:none|null|n/a|unknown|unsure|not sure|unclear|无|未知|不确定)\W*+")
+
+
 def normalize(category: str, reply: str) -> Normalized:
-    """The canonical answer that a reply gives."""
-    text = split_thinking(reply).answer
-    for value in (*json_values(text), text):
-        if (answer := canonical(category, value)) is not None:
-            return Normalized(answer, "read as JSON")
-    return Normalized(None, "no answer found")
+    """The canonical answer that a reply gives, its thinking ignored."""
+    if category not in CATEGORIES:
+        raise ValueError(f"unknown AVTrace category {category!r}: expected one of {', '.join(CATEGORIES)}")
+    thought = split_thinking(reply)
+    if thought.unclosed:
+        return Normalized(None, "ends in the middle of its thinking")
+    if len(thought.answer) > MAX_ANSWER_CHARS:
+        return Normalized(None, f"is longer than {MAX_ANSWER_CHARS:,} characters")
+    text = unfenced(thought.answer)
+    try:
+        return _announced(category, text) or _read(category, text)
+    except Unsure as reason:
+        return Normalized(None, str(reason))
+
+
+def _announced(category: str, text: str) -> Normalized | None:
+    """The answer after "Final answer:", or after each "Answer:" if they agree. None if there is no such thing."""
+    if text.startswith('"') and _whole_json(text):
+        return None
+    blanked = list(text)
+    for region in _data(text):
+        blanked[region.start : region.end] = " " * (region.end - region.start)
+    marks = [mark for mark in _ANNOUNCED.finditer(text) if blanked[mark.start()] != " "]
+    if len(marks) > MAX_FINAL_ANSWERS:
+        raise Unsure(f"announces its answer more than {MAX_FINAL_ANSWERS} times")
+    last_final = max((index for index, mark in enumerate(marks) if mark["final"]), default=0)
+    readings = []
+    for mark in marks[last_final:]:
+        section = unfenced(mark["boxed"] or mark["tagged"] or text[mark.end() :])
+        if category == "Cat7" and not (mark.lastgroup or _data(section)):
+            continue  # "Answer:" labels one of its fields
+        opening = sentences.SENTENCE_END.split(section, maxsplit=1)[0]
+        if category != "Cat7" and (_NOTHING.fullmatch(opening) or _refuses(opening)):
+            raise Unsure("declines to answer")
+        short = category in ("Cat1", "Cat3", "Cat4") and not _data(section)
+        for part in (opening, section) if short else (section,):
+            with suppress(Unsure):
+                readings.append(_read(category, part))
+                break
+    return _agreed(readings) if readings else None
+
+
+def _read(category: str, text: str) -> Normalized:
+    if not text:
+        raise Unsure("is empty")
+    for value in _whole_json(text):
+        if category != "Cat4" or isinstance(value, str):
+            is_sentence = isinstance(value, str) and category != "Cat4"
+            return (
+                _read_sentences(category, value) if is_sentence else _checked(category, shaped(category, value), "JSON")
+            )
+    if regions := _data(text):
+        return _read_json(category, text, regions)
+    return _read_sentences(category, text)
+
+
+def _whole_json(text: str) -> list[Any]:
+    """The value, in a list, if the text is a JSON scalar or a list of them."""
+    if bracketed(text) == [Region(0, len(text), True)]:
+        return [] if _data(text) else loose_json(text)
+    if text.startswith('"') and not re.fullmatch(r'"[^"\\]*+(?:\\.[^"\\]*+)*"', text):
+        return []
+    return list(json_values(text)) if text.startswith('"') or not bracketed(text) else []
+
+
+def _data(text: str) -> list[Region]:
+    """The regions that are meant as JSON. A flat "[3, 7]" in a sentence is only a way to write a span."""
+    start = re.compile(r"""\[\s*+(?:[\[{(]|["'][^"']*+["']\s*+[,\]])|\{\s*+(?!\d)""")
+    return [region for region in bracketed(text) if start.match(text, region.start)]
+
+
+def _read_json(category: str, text: str, regions: list[Region]) -> Normalized:
+    if not all(region.closed for region in regions):
+        raise Unsure("its JSON is cut off")
+    values = [loose_json(text[region.start : region.end]) for region in regions]
+    gaps = (text[a.end : b.start] for a, b in pairwise(regions))
+    one_by_one = all(text[r.start] == "{" for r in regions) and all(re.fullmatch(r"[\s,.\d)*-]*+", g) for g in gaps)
+    if category in ("Cat2", "Cat6") and one_by_one and all(values):
+        values = [[[value for (value, *_) in values]]]  # a list written without its brackets
+    readings, reason = [], Unsure("its JSON is broken")
+    for value in values:
+        try:
+            if value:
+                readings.append(_checked(category, shaped(category, value[0]), "JSON"))
+        except Unsure as unsure:
+            reason = unsure
+    if not readings or (category in ("Cat2", "Cat6") and one_by_one and len(readings) < len(values)):
+        raise reason
+    return _agreed(readings)
+
+
+def _read_sentences(category: str, text: str) -> Normalized:
+    text = plain(text)
+    if _NOTHING.fullmatch(text) or _refuses(text):
+        raise Unsure("declines to answer")
+    if rows := table(text):
+        return _checked(category, shaped(category, rows), "a table")
+    return _checked(category, _SENTENCE_READERS[category](text), "sentences")
+
+
+def _refuses(text: str) -> bool:
+    """Whether the reply opens with a refusal, and does not go on to answer anyway."""
+    opening = sentences.SENTENCE_END.search(text, 20)
+    refusal = _REFUSAL.search(text, 0, opening.end() if opening else len(text))
+    return refusal is not None and not _NOTICES_NONE.match(text) and not _ANYWAY.search(text, refusal.end())
+
+
+def _checked(category: str, value: Any, source: str) -> Normalized:
+    if isinstance(value, list) and len(value) > MAX_SPANS:
+        raise Unsure(f"gives more than {MAX_SPANS} spans")
+    answer = canonical(category, value)
+    if answer is None:
+        raise Unsure("is empty, or has a time that is no number or a span that ends before it starts")
+    return Normalized(answer, f"read from {source}")
+
+
+def _agreed(readings: list[Normalized]) -> Normalized:
+    if any(reading.answer != readings[0].answer for reading in readings):
+        raise Unsure("gives several different answers")
+    return readings[0]

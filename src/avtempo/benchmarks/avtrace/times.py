@@ -1,0 +1,248 @@
+"""Times and spans as models write them, in English and Chinese. A number with no unit is seconds, whatever its size."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import NamedTuple
+
+MAX_MENTIONS = 1000  # times and spans in one text
+
+
+class Unsure(Exception):
+    """A reply has no reading, or more than one. The message says why."""
+
+
+class Mention(NamedTuple):
+    """A moment (`end` is None) or a span in seconds, and where in the text it stands."""
+
+    start: float
+    end: float | None
+    left: int
+    right: int
+
+
+def pattern(source: str) -> re.Pattern[str]:
+    """A pattern that ignores case, and in which a Chinese character next to a word does not join the word."""
+    return re.compile(source, re.IGNORECASE | re.ASCII)
+
+
+_ONES = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_WORDS = {word: n for n, word in enumerate(f"{_ONES} seventeen eighteen nineteen".split())}
+_WORDS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
+_HAN = {char: n for n, char in enumerate("零一二三四五六七八九")} | {"两": 2}
+
+_ATOM = pattern(
+    r"(?:(?<![\w.])(?P<digits>\d++(?:[.:,]\d++)*|\.\d++)|(?<=\d[hms])(?P<joined>\d++(?:\.\d++)?)"
+    r"|(?<=[a-z]\.)(?P<after_stop>\d++(?:[.:,]\d++)*)"
+    rf"|\b(?P<words>(?:{'|'.join(_TENS.split())})[ -](?:{'|'.join(_ONES.split()[1:10])})|{'|'.join(_WORDS)})\b"
+    r"|(?P<han>[零一二两三四五六七八九十百千点]++))"
+    r"(?:[ -]?(?:(?P<ms>(?:milliseconds?|msecs?|ms)(?![a-z])|毫秒)|(?P<s>(?:seconds?|secs?|s)(?![a-z])|秒钟?)"
+    r"|(?P<min>(?:minutes?|mins?)(?![a-z])|m(?=\s?\d)|分钟|(?<=\d)分|分(?=[\d零一二两三四五六七八九十]))"
+    r"|(?P<h>(?:hours?|hrs?|h)(?![a-z])|个?小时)))?"
+)
+_UNITS = {"ms": Decimal("0.001"), "s": Decimal(1), "min": Decimal(60), "h": Decimal(3600)}
+_CLOCK = pattern(r"(?:(\d{1,2}):(?=[0-5]\d:))?(\d{1,3}):([0-5]\d(?:\.\d{1,9})?)")
+_DECIMAL = pattern(r"\d{1,9}(?:\.\d{1,30})?|\.\d{1,30}")
+_HAN_NUMBER = pattern(
+    r"(?:([一二三四五六七八九])?(十))?([零一二两三四五六七八九])?(?:点([零一二三四五六七八九]{1,3}))?"
+)
+
+_ABOUT = r"(?:(?:about|around|approximately|approx\.?|roughly|~|≈|大约|大概|约)\s*)?"
+_TO = pattern(rf"\s*(?:mark\s+)?(?:-+>?|[~→]|to|until|till|through|到|至)\s*(?:the\s+)?{_ABOUT}第?\s*")
+_AND = pattern(rf"\s*(?:and|和|与)\s*(?:the\s+)?{_ABOUT}第?\s*")
+_BETWEEN = pattern(rf"\bbetween\s+(?:the\s+)?{_ABOUT}\Z")
+_LISTED = pattern(r"\s*(?:,|、|,?\s*or|,?\s*and|或者?|和|/)\s*第?")
+_CUE = pattern(
+    r"(?:\b(?:at|from|until|around|about|approximately|onset|time|timestamp|t|seconds?|start|end|is)|_start|_end|_time"
+    r"|时间|开始|结束|答案)(?:\s*\((?:s|sec|seconds)\))?[\s:=~≈是为于]*\Z"
+)
+_COUNTED = pattern(r"(?:\b(?:steps?|frames?|scenes?|shots?|parts?|number|items?|options?|no\.)|#|步骤|帧)[\s:\[(]*\Z")
+_CLOSES = pattern(
+    r"[ \t]*(?:\Z|[\n,;:)\]}|(。、-]|[.!](?!\d)|之间|开始|结束"
+    r"|(?:and|or|to|until|when|while|where|as|in|into|with|the|a|an|after|before|then|but|end|ends)\b)"
+)
+_ODD_BEFORE = pattern(r"(?:(?:\A|[\s(\[:=])-|\d[/e^×*][+-]?|\b(?:hundred|thousand|point)\s+(?:and\s+)?|\d )\Z")
+_ODD_AFTER = pattern(r"半|\s*and a half|\s*[ap]\.?m\b")
+_UNREAD = pattern(r"\b(?:half|quarter)(?: of)?(?: an?)? (?:second|minute)|半(?:秒|分钟)")
+
+_LASTING = pattern(rf"(?:\b(?:for|last(?:s|ed|ing)?|duration(?: of| is)?)|持续了?|时长为?)[\s:]*{_ABOUT}\Z")
+_WHOLE_BEFORE = pattern(
+    r"(?:\b(?:video|clip|recording)(?:'s)? (?:(?:duration|length)(?: is)?|is|lasts|of)|\btotal(?: \w+)?|\bfirst"
+    r"|\bin (?:his|her|their)"
+    rf"|\b(?:duration|length) of the \w+ is|视频(?:时长|长度|长)[为是]?|[总全]时?长[为是]?)[\s:]*{_ABOUT}\Z"
+)
+_WHOLE_AFTER = pattern(r"[ -]?(?:long\b|(?:video|clip|recording)\b|长?的(?:视频|片段))")
+_RELATIVE_BEFORE = pattern(r"(?:\b(?:the last|final|every|another)\s+|最后|倒数第?|每隔?)\Z")
+_RELATIVE_AFTER = pattern(
+    r"\s*(?:(?:later|earlier|before|prior|from the end)\b"
+    r"|after\b(?! the (?:start|beginning|(?:video|clip) (?:starts|begins))))"
+)
+_DENIED = pattern(r"(?:\b(?:not|never)|n't|不是|不在|没有在)\s*(?:(?:occur|happen|appear)\w*\s+)?(?:at|from)?\s*第?\Z")
+_OR_ANOTHER = pattern(r",? ?(?:or|或者?) ?(?:maybe |perhaps )?\d")
+_ADJECTIVE = pattern(r"-[a-z]++ (?!mark|point|time)[a-z]")  # "a 2-second pause", "the twenty-second knock"
+_ENDS_BEFORE = pattern(
+    r"(?:\b|_)(?:end(?:s|ed|ing)?|until|till|stop(?:s|ped|ping)?|finish\w*|offset|to)(?![a-z])|结束|到|止"
+)
+_ENDS_AFTER = pattern(r"(?:左右|时|处)?(?:结束|停止|为止)")
+
+_PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) not in "，："}
+_PLAIN |= {ord(char): ord("-") for char in "‐‑‒–—−"} | {ord(char): ord(" ") for char in "\u00a0\u2009\u202f\u3000\t"}
+_PLAIN |= {ord("’"): ord("'"), ord("〜"): ord("~"), ord("【"): ord("["), ord("】"): ord("]")}
+_MARKUP = pattern(r"\*\*|__|[`$\r]|\\[()\[\]]|\\(?:text|mathrm)\{([^{}]*+)\}")
+
+
+def plain(text: str) -> str:
+    """The text with ASCII digits and punctuation, single spaces, and no Markdown or LaTeX emphasis."""
+    text = _MARKUP.sub(lambda found: found[1] or "", text).translate(_PLAIN)
+    # A Chinese comma is never a decimal point, and a Chinese colon is seldom part of a time.
+    text = re.sub(r"(?<=\d)：(?=\d\d(?![\d.]*+[秒到-]))", ":", text).replace("，", ", ").replace("：", ": ")
+    text = re.sub(r"(\[[\d.:]++,)(?=[\d.:]++\])", r"\1 ", text)  # nor is the comma of "[3,7]"
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(" ".join(line.split()) for line in text.split("\n"))).strip()
+
+
+class _Atom(NamedTuple):
+    value: Decimal | None  # in seconds if it has a unit; None if it can be read in two ways
+    unit: str  # "" for a bare number; "clock"; or the smallest unit written
+    left: int
+    right: int
+    spelt: bool
+    compound: bool = False
+
+
+def mentions(text: str) -> list[Mention]:
+    """The moments and spans in a `plain` text, in order. Counts, ordinals and the clip's length are passed over."""
+    if unread := _UNREAD.search(text):
+        raise Unsure(f"cannot read the time {unread[0]!r}")
+    found: list[Mention] = []
+    for mention in _candidates(text):
+        before, after = text[max(0, mention.left - 40) : mention.left], text[mention.right : mention.right + 40]
+        written = text[mention.left : mention.right][:40]
+        if _DENIED.search(before):
+            raise Unsure(f"the time {written!r} is denied")
+        if _OR_ANOTHER.match(after):
+            raise Unsure("gives competing times and no final answer")
+        if len(found) >= MAX_MENTIONS:
+            raise Unsure(f"gives more than {MAX_MENTIONS} times")
+        opened = found[-1] if found and found[-1].end is None else None
+        if mention.end is not None:
+            found.append(mention)
+        elif _WHOLE_BEFORE.search(before) or _WHOLE_AFTER.match(after) or _ADJECTIVE.search(written + after[:8]):
+            continue
+        elif _RELATIVE_BEFORE.search(before) or _RELATIVE_AFTER.match(after):
+            raise Unsure(f"the time {written!r} is relative to another")
+        elif _LASTING.search(before):
+            if opened:
+                found[-1] = opened._replace(end=round(opened.start + mention.start, 9), right=mention.right)
+        elif opened and (
+            _ENDS_BEFORE.search(text, max(opened.right, mention.left - 30), mention.left) or _ENDS_AFTER.match(after)
+        ):
+            found[-1] = opened._replace(end=mention.start, right=mention.right)
+        else:
+            found.append(mention)
+    if any(mention.end is not None and mention.end < mention.start for mention in found):
+        raise Unsure("a span ends before it starts")
+    return found
+
+
+def _candidates(text: str) -> Iterator[Mention]:
+    atoms = _atoms(text)
+    index = 0
+    while index < len(atoms):
+        atom, following = atoms[index], atoms[index + 1] if index + 1 < len(atoms) else None
+        before = text[max(0, atom.left - 40) : atom.left]
+        index += 1
+        if not atom.unit and _COUNTED.search(before):
+            index += bool(following and not following.unit and _is_range(text, atom, following))
+        elif following and _is_range(text, atom, following):
+            index += 1
+            yield _range(text, atom, following)
+        elif atom.unit or _is_bare_time(text, atom, following):
+            yield Mention(float(_checked(text, atom)), None, atom.left, atom.right)
+
+
+def _is_bare_time(text: str, atom: _Atom, following: _Atom | None) -> bool:
+    if following and following.unit and _LISTED.fullmatch(text, atom.right, following.left):
+        return True  # "3 or 4 s"
+    if atom.spelt or not _CLOSES.match(text, atom.right):
+        return False
+    alone = atom.left == 0 and text[atom.right : atom.right + 2] in ("", ".")
+    return alone or bool(_CUE.search(text[max(0, atom.left - 40) : atom.left]))
+
+
+def _is_range(text: str, first: _Atom, last: _Atom) -> bool:
+    before, gap = text[max(0, first.left - 40) : first.left], text[first.right : last.left]
+    after = text[last.right : last.right + 4]
+    if "\n" in gap or (not last.unit and (last.spelt or not _CLOSES.match(text, last.right))):
+        return False
+    if gap.strip() == ",":
+        return before.endswith(("[", "(")) and after.startswith(("]", ")"))
+    if _AND.fullmatch(gap):
+        return bool(_BETWEEN.search(before)) or after.startswith("之间")
+    return bool(_TO.fullmatch(gap))
+
+
+def _range(text: str, first: _Atom, last: _Atom) -> Mention:
+    start, end = _checked(text, first), _checked(text, last, closing=True)
+    if not first.unit and last.unit in _UNITS and not last.compound:
+        start *= _UNITS[last.unit]  # "1-2 minutes"
+    elif not last.unit and first.unit not in ("", "s"):
+        raise Unsure(f"no unit for the end of {text[first.left : last.right][:40]!r}")
+    return Mention(float(start), float(end), first.left, last.right)
+
+
+def _checked(text: str, atom: _Atom, closing: bool = False) -> Decimal:
+    odd_start = not closing and _ODD_BEFORE.search(text[max(0, atom.left - 20) : atom.left])
+    if atom.value is None or odd_start or _ODD_AFTER.match(text, atom.right):
+        raise Unsure(f"cannot read the time {text[atom.left : atom.right][:40]!r}")
+    return atom.value
+
+
+def _atoms(text: str) -> list[_Atom]:
+    """Every number with its unit, "1 minute 5 seconds" as one."""
+    atoms: list[_Atom] = []
+    for found in _ATOM.finditer(text):
+        atom = _atom(found)
+        last = atoms[-1] if atoms else None
+        if last and last.value is not None and atom.value is not None and last.unit in _UNITS:
+            gap, size = text[last.right : atom.left], _UNITS[last.unit]
+            smaller = atom.unit in _UNITS and _UNITS[atom.unit] < size and atom.value < size
+            if smaller and gap in ("", " ", ", ", " and ", ", and "):
+                atoms[-1] = last._replace(
+                    value=last.value + atom.value, unit=atom.unit, right=atom.right, compound=True
+                )
+                continue
+            if not atom.unit and (gap == "" or (gap == " " and size > 1)):  # "1 minute 5", "3秒5"
+                atoms[-1] = last._replace(value=None, right=atom.right)
+                continue
+        atoms.append(atom)
+    return atoms
+
+
+def _atom(found: re.Match[str]) -> _Atom:
+    unit = next((name for name in _UNITS if found[name]), "")
+    digits = found["digits"] or found["joined"] or found["after_stop"]
+    if digits is None:
+        value = _spelt(found["words"] or found["han"])
+    elif ":" in digits:
+        clock = _CLOCK.fullmatch(re.sub(r"(?<=:\d\d:\d\d),(?=\d{3}\Z)", ".", digits))  # subtitles write a comma
+        parts = clock.groups("0") if clock and unit not in ("h", "ms") else None
+        value = 3600 * int(parts[0]) + 60 * int(parts[1]) + Decimal(parts[2]) if parts else None
+        return _Atom(value, "clock", found.start(), found.end(), False)
+    else:
+        if unit and re.fullmatch(r"\d++,\d\d?", digits):  # "12,5 s", but "1,500 s" may be either
+            digits = digits.replace(",", ".")
+        value = Decimal(digits) if _DECIMAL.fullmatch(digits) else None
+    if value is not None and unit:
+        value *= _UNITS[unit]
+    return _Atom(value, unit, found.start(), found.end(), digits is None)
+
+
+def _spelt(number: str) -> Decimal | None:
+    if number.isascii():
+        return Decimal(sum(_WORDS[word] for word in re.split("[ -]", number.lower())))
+    han = _HAN_NUMBER.fullmatch(number.lstrip("点"))  # as in 时间点三秒
+    if not han or not han[0]:
+        return None
+    whole = (10 * _HAN.get(han[1], 1) if han[2] else 0) + _HAN.get(han[3], 0)
+    return Decimal(f"{whole}.{''.join(str(_HAN[char]) for char in han[4] or '零')}")
