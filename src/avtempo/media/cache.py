@@ -16,6 +16,8 @@ from avtempo.media.grid import Shape
 VERSION = 1
 """Raise it when the same recipe gives other bytes, or the files change their form."""
 ROWS_IN_A_GROUP = 16
+HELD_BYTES = 16 * 2**20
+"""Of row groups read last: enough for a window that slides over a stream."""
 SCHEMA = pa.schema([("time", pa.float64()), ("data", pa.binary())], metadata={"avtempo.format": str(VERSION)})
 
 
@@ -73,10 +75,11 @@ def writing(path: Path) -> Iterator[Callable[[float, bytes], None]]:
 
 
 class Rows:
-    """Reads a prepared file row by row, holding two row groups at most. A missing or damaged file has no rows."""
+    """Reads a prepared file row by row, in little memory. A missing or damaged file has no rows."""
 
     def __init__(self, path: Path) -> None:
         self._groups: dict[int, list[bytes]] = {}
+        self._held = 0
         try:
             self._file = pq.ParquetFile(str(path), page_checksum_verification=True, pre_buffer=False)
             self.count = int(self._file.metadata.num_rows)
@@ -93,7 +96,10 @@ class Rows:
             except (OSError, pa.ArrowException):
                 self.count = 0
                 return None
-            self._groups = dict([*list(self._groups.items())[-1:], (group, blobs)])
+            while self._groups and self._held > HELD_BYTES:
+                self._held -= sum(map(len, self._groups.pop(next(iter(self._groups)))))
+            self._groups[group] = blobs
+            self._held += sum(map(len, blobs))
         return self._groups[group][offset]
 
     def close(self) -> None:

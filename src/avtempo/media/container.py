@@ -101,6 +101,6 @@ def guarded(work: Callable[[], Result], *, name: str, timeout: float) -> Result:
     try:
         return outcome.result()
     except av.FFmpegError as error:
-        if isinstance(error, MemoryError) or error.errno in MACHINE_FAULTS:
+        if error.errno in MACHINE_FAULTS:
             raise PassingError(f"{name}: {error.strerror}") from error
         raise MediaError(f"{name}: cannot be read as media ({error.strerror})") from error

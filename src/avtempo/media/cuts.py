@@ -5,37 +5,49 @@ hands out. So the ffmpeg program never opens the source, and has no say in where
 """
 
 import heapq
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from fractions import Fraction
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 import ffmpeg
 import numpy as np
 from av.stream import Stream
 from av.video.reformatter import ColorRange
+from numpy.typing import NDArray
 
+from avtempo.files import atomic
 from avtempo.media.container import Container, deadline, tick
 from avtempo.media.ffmpeg import run
 from avtempo.media.grid import SAME_TIME, SOUND_RATE, slots_before
 from avtempo.media.handles import Cut, Media
 from avtempo.media.images import Scaler
-from avtempo.media.index import Index
+from avtempo.media.index import ROUNDING, Index
 from avtempo.media.info import MediaError, MediaInfo
 from avtempo.media.pcm import JITTER, piped
 from avtempo.media.pictures import Decoder
-from avtempo.media.probe import TURNED
+from avtempo.media.probe import TURNED, VARIABLE
 
 MOST_MISSING = 0.25
 NEARLY_AT_ONCE = 0.05
-"""A picture that starts later than this gets black before it, for the many readers that ignore a late start."""
+"""A picture that starts later than this is encoded with black before it, as many readers ignore a late start."""
 STAMP_ROUNDING = 0.001
 HIGHEST_FPS = 120
 PLAIN_PIXELS = ("yuv420p", "yuvj420p")
+
+
+class Track(NamedTuple):
+    """A stream to put in a clip: all of it before `end`, once it is moved later by `delay`."""
+
+    container: Container
+    stream: Any
+    end: float
+    delay: float = 0.0
 
 
 def write_clip(media: Media, index: Index | None, cut: Cut, target: Path) -> None:
@@ -45,29 +57,35 @@ def write_clip(media: Media, index: Index | None, cut: Cut, target: Path) -> Non
         def opened(file: Path) -> Container:
             return stack.enter_context(Container(file, info.id))
 
-        tracks: list[tuple[Container, Any, float]] = []
-        last_needed = None
+        tracks, last_needed = [], None
         if index is not None:
-            container = opened(path)
-            if _can_copy_picture(container, info, index, cut):
-                last_needed = float(index.clock(index.on_screen([cut.end - MOST_MISSING - SAME_TIME])[0]))
-            else:
-                rate = _rate(cut.fps or min(info.fps, HIGHEST_FPS) or 1)
-                container = opened(_encode_picture(info, index, cut, rate, Path(folder) / "picture.mp4"))
-                last_needed = float((slots_before(cut.end - MOST_MISSING, float(rate)) - 1) / rate)
-            tracks.append((container, container.picture, cut.end))
+            container, times, delay = opened(path), index.times, 0.0
+            if not _can_copy_picture(container, info, index, cut):
+                rate, delay = _grid(info, index, cut)
+                times = delay + np.arange(slots_before(cut.end - delay, float(rate))) / float(rate)
+                container = opened(_encode_picture(info, index, cut, rate, times, Path(folder) / "picture.mp4"))
+            last_needed = float(times[times < cut.end - MOST_MISSING - SAME_TIME].max(initial=0))
+            tracks.append(Track(container, container.picture, cut.end, delay))
         if cut.sound_end is not None:
             if media.voice is None and _can_copy_sound(opened(path), cut.end, cut.sound_end):
                 container = opened(path)
             else:
                 container = opened(_encode_sound(media, cut.sound_end, Path(folder) / "sound.mp4"))
-            tracks.append((container, container.sound, cut.sound_end))
-        _mux(tracks, target)
-    check(target, info.id, cut, last_needed)
+            tracks.append(Track(container, container.sound, cut.sound_end))
+        _mux(tracks, clip := Path(folder) / "clip.mp4")
+        check(clip, info.id, cut, last_needed)
+        with atomic(target) as temporary:
+            shutil.copyfile(clip, temporary)
 
 
-def _rate(fps: float) -> Fraction:
-    return Fraction(fps).limit_denominator(100_000)
+def _grid(info: MediaInfo, index: Index, cut: Cut) -> tuple[Fraction, float]:
+    """The rate to encode at, and the time of the first frame. Unless a rate is asked for, frames keep their times."""
+    fps = info.fps or 1
+    if VARIABLE in info.notes:
+        fps = max(fps, 1 / float(np.median(np.diff(index.times))))
+    rate = Fraction(cut.fps or min(fps, HIGHEST_FPS)).limit_denominator(1001 if cut.fps is None else 100_000)
+    delay = 0.0 if cut.fps else (info.picture_start + SAME_TIME) % float(1 / rate)
+    return rate, round(delay, 3) if delay < cut.end - STAMP_ROUNDING else 0.0
 
 
 def _can_copy_picture(container: Container, info: MediaInfo, index: Index, cut: Cut) -> bool:
@@ -101,16 +119,15 @@ def _can_copy_sound(container: Container, end: float, sound_end: float) -> bool:
     return reached is not None and reached >= end - MOST_MISSING
 
 
-def _encode_picture(info: MediaInfo, index: Index, cut: Cut, rate: Fraction, target: Path) -> Path:
+def _encode_picture(
+    info: MediaInfo, index: Index, cut: Cut, rate: Fraction, times: NDArray[np.float64], target: Path
+) -> Path:
     assert cut.shape is not None
     width, height = (max(2, side - side % 2) for side in cut.shape)
     # At the source's own rate, a stamp that was rounded up must not push its frame into the next slot.
-    slack = 0 if cut.fps else STAMP_ROUNDING
-    times = [min(float(slot / rate) + slack, cut.end - SAME_TIME) for slot in range(slots_before(cut.end, float(rate)))]
-    blank_until = info.picture_start
-    if info.picture_start <= min(NEARLY_AT_ONCE, cut.end - 2 * SAME_TIME):
-        blank_until = 0
-    shown = [time for time in times if time >= blank_until - SAME_TIME / 1000]
+    times = np.minimum(times + (0 if cut.fps else STAMP_ROUNDING), cut.end - SAME_TIME)
+    at_once = info.picture_start <= min(NEARLY_AT_ONCE, cut.end - SAME_TIME)
+    shown = (times if at_once else times[times + ROUNDING >= info.picture_start]).tolist()
 
     def pictures() -> Iterator[bytes]:
         black = bytes([16]) * (width * height) + bytes([128]) * (width * height // 2)
@@ -139,30 +156,31 @@ def _kept(container: Container, stream: Stream, end: float) -> Iterator["av.Pack
     clock, packets = container.clock(stream), container.packets(stream)
     if stream.type == "video":
         return takewhile(lambda packet: clock(packet.pts) < end - SAME_TIME, packets)
-    return takewhile(lambda packet: clock(packet.pts + (packet.duration or 0)) <= end + SAME_TIME, packets)
+    return takewhile(lambda packet: clock((packet.pts or 0) + (packet.duration or 0)) <= end + SAME_TIME, packets)
 
 
-def _mux(tracks: list[tuple[Container, Any, float]], target: Path) -> None:
+def _mux(tracks: list[Track], target: Path) -> None:
     options = {"fflags": "+bitexact", "movflags": "+faststart", "movie_timescale": "48000"}
     with av.open(f"file:{target.absolute()}", "w", format="mp4", container_options=options) as output:
-        runs = [
-            _moved(container, stream, end, output.add_stream_from_template(stream, opaque=True))
-            for container, stream, end in tracks
-        ]
+        runs = [_moved(track, output.add_stream_from_template(track.stream, opaque=True)) for track in tracks]
         for _, packet in heapq.merge(*runs, key=lambda entry: entry[0]):
             output.mux(packet)
 
 
-def _moved(container: Container, stream: Stream, end: float, to: Stream) -> Iterator[tuple[float, "av.Packet[Any]"]]:
+def _moved(track: Track, to: Stream) -> Iterator[tuple[float, "av.Packet[Any]"]]:
     """Packets for the new file, on its clock, each with its decoding time."""
+    container, stream, end, delay = track
     unit = tick(stream)
-    shift, limit = round(container.zero / unit), int((end + SAME_TIME) / unit)
-    for number, packet in enumerate(_kept(container, stream, end)):
+    shift, first = round(container.zero / unit) - int(delay / unit), 0
+    # The last frame keeps its length, even past the end: many readers take frames over length as the frame rate.
+    for number, packet in enumerate(_kept(container, stream, end - delay)):
         assert packet.pts is not None
         packet.pts -= shift
-        # Matroska gives the first few packets no decoding time.
-        packet.dts = -(16 - number) * max(1, packet.duration or 1) if packet.dts is None else packet.dts - shift
-        packet.duration = max(1, min(packet.duration or 1, limit - packet.pts))
+        first = first if number else packet.pts
+        if packet.dts is None:  # Matroska's first few packets
+            packet.dts = first - (stream.codec_context.reorder_depth - number) * (packet.duration or 1)
+        else:
+            packet.dts -= shift
         packet.stream = to
         yield float(packet.dts * unit), packet
 
@@ -180,10 +198,8 @@ def check(path: Path, name: str, cut: Cut, last_needed: float | None) -> None:
             kind = kinds[packet.stream_index]
             stamp = (packet.pts or 0) + ((packet.duration or 0) if kind == "audio" else 0)
             latest[kind] = max(latest.get(kind, 0.0), stamp * units[packet.stream_index])
-    fault = None
-    if kinds != ["video"] * (cut.shape is not None) + ["audio"] * (cut.sound_end is not None) or len(latest) < len(
-        kinds
-    ):
+    fault, expected = None, ["video"] * (cut.shape is not None) + ["audio"] * (cut.sound_end is not None)
+    if kinds != expected or len(latest) < len(kinds):
         fault = f"has the wrong streams ({', '.join(latest) or 'none'})"
     elif last_needed is not None and not last_needed - STAMP_ROUNDING <= latest["video"] < cut.end - SAME_TIME:
         fault = f"has its last frame at {latest['video']:.3f} s"

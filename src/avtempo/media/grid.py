@@ -19,7 +19,7 @@ SOUND_MARGIN = 2048
 
 def slots_before(time: float, rate: float) -> int:
     """How many of 0, 1/rate, 2/rate... lie before `time`; so also the first slot at or after it."""
-    return max(0, math.ceil((time - SAME_TIME) * rate))
+    return math.ceil(max(0.0, time - SAME_TIME) * rate)
 
 
 def fit(shape: Shape, size: Size | None) -> Shape:

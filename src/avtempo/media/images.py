@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable
 from fractions import Fraction
+from typing import cast
 
 import av
 import numpy as np
@@ -24,7 +25,7 @@ def quarter_turns(frame: av.VideoFrame) -> int:
 
 
 def _array(plane: VideoPlane) -> NDArray[np.uint8]:
-    rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)
+    rows = np.frombuffer(cast(bytes, plane), np.uint8).reshape(plane.height, -1)
     return rows[:, : plane.width]
 
 

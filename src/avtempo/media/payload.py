@@ -8,7 +8,7 @@ from av.stream import Stream
 
 Reader = Callable[["av.Packet[Any]"], Iterable[bytes | memoryview]]
 
-# For each codec: where its header gives the size of a length prefix, and whether a unit's first byte marks picture data.
+# For each codec: where its header gives the size of a length prefix, and which first bytes mark picture data.
 _UNITS: dict[str, tuple[int, Callable[[int], bool]]] = {
     "h264": (4, lambda first: 1 <= first & 0x1F <= 5),
     "hevc": (21, lambda first: first >> 1 & 0x3F < 32),

@@ -60,11 +60,14 @@ def _frames(container: Container, name: str) -> Iterator[tuple[float | None, av.
 
 def _resampled(container: Container, name: str) -> Iterator[tuple[int, bytes]]:
     """Pieces, each with the number of its first sample. A gap or a change of format starts a new run."""
-    resampler, form, expected, position = None, None, 0.0, 0
+    resampler: av.AudioResampler | None = None
+    form, expected, position = None, 0.0, 0
 
     def pieces(frame: av.AudioFrame | None) -> Iterator[tuple[int, bytes]]:
         nonlocal position
-        for piece in resampler.resample(frame) if resampler else ():
+        if resampler is None:
+            return
+        for piece in resampler.resample(frame):
             yield position, bytes(piece.planes[0])[: piece.samples * WIDTH]
             position += piece.samples
 

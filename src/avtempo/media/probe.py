@@ -19,6 +19,7 @@ from avtempo.media.pictures import Decoder
 
 SLOWEST_READ = 1e6
 """Bytes a second."""
+VARIABLE = "variable frame rate"
 TURNED = "turned by"
 LONGEST = 24 * 3600
 MOST_PIXELS = 8192 * 8192
@@ -115,7 +116,7 @@ def _with_picture(path: Path, info: MediaInfo, container: Container, index: Inde
     start, steps = max(0.0, float(index.times[0])), np.diff(index.times)
     span = float(index.times[-1] - index.times[0]) if len(steps) else index.end - start
     notes = {
-        "variable frame rate": len(steps) > 0 and np.ptp(steps) > max(0.002, np.median(steps) / 4),
+        VARIABLE: len(steps) > 0 and np.ptp(steps) > max(0.002, np.median(steps) / 4),
         f"{TURNED} {turns * 90} degrees to be upright": turns != 0,
         "pixels are not square": aspect != 1,
         f"the picture starts at {start:.3f} s": start > WORTH_A_NOTE,

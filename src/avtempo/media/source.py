@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Self, TypeVar
 
-from avtempo.files import atomic
 from avtempo.media.cache import Folder
 from avtempo.media.container import deadline, guarded
 from avtempo.media.cuts import write_clip
@@ -99,10 +98,8 @@ class Source:
             if not path.is_file():
                 log.info("cutting %s: to %.2f s", self.info.id, cut.end)
                 index = self._frames.index() if cut.shape else None
-                with atomic(path) as temporary:
-                    guarded(
-                        lambda: write_clip(self, index, cut, temporary), name=self.info.id, timeout=deadline(cut.end)
-                    )
+                timeout = 3 * deadline(cut.end)  # so that each of two runs of ffmpeg meets its own deadline first
+                guarded(lambda: write_clip(self, index, cut, path), name=self.info.id, timeout=timeout)
         return path
 
 

@@ -114,7 +114,8 @@ class Frames:
                 return data
             (stamp,) = self.index().on_screen([time])
             if (stamp, shape) not in self._shelf:
-                times = [other for other in _companions(time, batch) if self._in_cache(other, shape) is None]
+                companions = _companions(time, batch, again=self._decoder is not None)
+                times = [other for other in companions if self._in_cache(other, shape) is None]
                 stamps = {stamp, *self.index().on_screen(times)}
                 return self._decode(sorted(s for s in stamps if (s, shape) not in self._shelf), shape, stamp)
             return self._shelf.get((stamp, shape))
@@ -179,12 +180,12 @@ class Frames:
                 files[fps, shape](time, latest[shape][1])
 
 
-def _companions(time: float, batch: Batch) -> list[float]:
-    """The times to decode along with this one."""
+def _companions(time: float, batch: Batch, *, again: bool) -> list[float]:
+    """The times to decode along with this one. `again` says that other frames were decoded before."""
     if not isinstance(batch, Slots):
         return list(batch)
     span = batch.last - batch.first + 1
-    if batch.first > 0 and batch.count > 1 and span <= min(READ_AHEAD, 16 * batch.count):
+    if again and batch.count > 1 and span <= min(READ_AHEAD, 16 * batch.count):
         # A window that slides is thinned to other slots each time, so all are made while passing.
         batch = replace(batch, count=span)
     times = batch.times()
