@@ -1,11 +1,16 @@
 """The files of a release, which lies in a folder or on Hugging Face."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from avtempo.errors import Stop
 from avtempo.settings import HUB_PREFIX, hub_address
+
+
+class Unreachable(Stop):
+    """Hugging Face did not deliver, and may do so later."""
 
 
 @contextmanager
@@ -21,12 +26,19 @@ def hub_errors(location: str) -> Iterator[None]:
     except errors.RepositoryNotFoundError as error:
         raise Stop(f"{location}: Hugging Face has no such data set. If it is private, set HF_TOKEN.") from error
     except Exception as error:
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-        raise Stop(f"{location} could not be fetched: {cause} Try again, or download it and name the folder.") from error
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        reported = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) and error.__cause__ else error
+        cause = (str(reported).strip() or type(reported).__name__).splitlines()[0].rstrip(".")
+        advice = "Try again, or download it and name the folder."
+        raise Unreachable(f"{location} could not be fetched: {cause}. {advice}") from error
 
 
-def release_file(location: str, name: str) -> Path | None:
-    """A file of the release, or None if it has no such file. If `location` is itself a file, look beside it."""
+def release_file(location: str, name: str, into: Path | None = None) -> Path | None:
+    """A file of the release, or None if it has no such file. If `location` is itself a file, look beside it.
+
+    A download goes to the folder `into`, or else to Hugging Face's cache.
+    """
     if not location.startswith(HUB_PREFIX):
         root = Path(location)
         if not root.exists():
@@ -39,7 +51,7 @@ def release_file(location: str, name: str) -> Path | None:
     repository, revision = hub_address(location)
     with hub_errors(location):
         try:
-            return Path(hf_hub_download(repository, name, repo_type="dataset", revision=revision))
+            return Path(hf_hub_download(repository, name, repo_type="dataset", revision=revision, local_dir=into))
         except errors.RemoteEntryNotFoundError:
             return None
 

@@ -1,13 +1,16 @@
 """What a source says about each file that it is asked for."""
 
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, TypeVar
 
+from filelock import FileLock
 from tqdm import tqdm
 
+from avtempo.files import digest
 from avtempo.media.info import MediaStatus
 
 CAPTION_SUFFIXES = (".vtt", ".srt")
@@ -44,6 +47,15 @@ def spellings(name: str) -> list[str]:
     name = plain(name)
     stems = (name, f"{name}/{PurePosixPath(name).name}")
     return [name, *(stem + suffix for suffix in VIDEO_SUFFIXES for stem in stems)]
+
+
+@contextmanager
+def workplace(root: Path, name: str) -> Iterator[Path]:
+    """Where one file is fetched, by one job at a time: two benchmarks can share their videos."""
+    place = root / ".partial" / digest(name)[:16]
+    place.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(place.with_suffix(".lock")):
+        yield place
 
 
 def for_each(names: Sequence[str], work: Callable[[str], Result], doing: str, threads: int) -> dict[str, Result]:

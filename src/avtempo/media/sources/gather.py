@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from avtempo.files import stays_inside
+from avtempo.media.sources.archives import Unpacker
 from avtempo.media.sources.base import Found, Lacking, Outcome
 from avtempo.media.sources.folder import Shelf
-from avtempo.media.sources.settings import Folder, Source
+from avtempo.media.sources.settings import Archives, Folder, Source
 
 Fetch = Callable[[list[str]], Mapping[str, Outcome]]
 
@@ -14,9 +15,15 @@ _PRECEDENCE = ("blocked", "changed", "undecodable", "gone", "missing")
 
 
 def fetcher(source: Source, languages: Sequence[str]) -> Fetch:
-    assert isinstance(source, Folder)
-    shelf = Shelf(source.folder)
-    return lambda names: {name: shelf.find(name) for name in names}
+    if isinstance(source, Folder):
+        shelf = Shelf(source.folder)
+        return lambda names: {name: shelf.find(name) for name in names}
+    if isinstance(source, Archives):
+        return Unpacker(source.archives).fetch
+
+    from avtempo.media.sources.downloads import Downloader  # yt-dlp is slow to import
+
+    return Downloader(source.yt_dlp, languages).fetch
 
 
 def gather(names: Sequence[str], fetchers: Sequence[Fetch]) -> dict[str, Outcome]:

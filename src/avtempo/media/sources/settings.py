@@ -11,11 +11,12 @@ from pydantic import (
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
+    PositiveInt,
     ValidationInfo,
     field_validator,
 )
 
-from avtempo.settings import HUB_PREFIX, LocalPath, Location, Name, Resolution, Settings, nearest
+from avtempo.settings import HUB_PREFIX, LocalPath, Location, Name, Settings, nearest
 
 
 def _web_address(text: str) -> str:
@@ -38,7 +39,7 @@ class Archives(Settings):
 class Downloads(Settings):
     url: WebAddress = "https://www.youtube.com/watch?v={id}"
     substitutes: dict[str, WebAddress] = {}  # noqa: RUF012
-    max_resolution: Resolution = (1280, 720)
+    max_short_side: PositiveInt = 720
     cookies: LocalPath | None = None
     max_mb_per_second: PositiveFloat | None = None
     pause_seconds: NonNegativeFloat = 5

@@ -1,0 +1,166 @@
+"""A release with one tar archive for each video, and a list of their digests."""
+
+import shutil
+import tarfile
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from avtempo import hub, layout
+from avtempo.errors import Stop, listing
+from avtempo.files import digest, sha256, stays_inside
+from avtempo.media.sources.base import (
+    CAPTION_SUFFIXES,
+    VIDEO_SUFFIXES,
+    Found,
+    Lacking,
+    Outcome,
+    for_each,
+    plain,
+    workplace,
+)
+from avtempo.records import Checker, read_records
+from avtempo.settings import HUB_PREFIX
+
+MANIFEST = "videos_manifest.jsonl"
+CAME_FROM = ".archive-sha256"
+THREADS = 4
+FAILURES_BEFORE_GIVING_UP = 8
+
+_SCHEMA = {
+    "type": "object",
+    "required": ["video_id", "bytes", "sha256"],
+    "properties": {
+        "video_id": {"type": ["string", "integer"]},
+        "bytes": {"type": "integer", "minimum": 0},
+        "sha256": {"type": "string", "pattern": "^[0-9a-fA-F]{64}$"},
+    },
+}
+
+
+class _Entry(NamedTuple):
+    size: int
+    sha256: str
+
+    def mismatch(self, path: Path) -> str:
+        if (size := path.stat().st_size) != self.size:
+            return f"{'is cut short: it ' if size < self.size else ''}has {size:,} bytes, not {self.size:,}"
+        if (actual := sha256(path)) != self.sha256:
+            return f"has SHA-256 {actual}, and {MANIFEST} has {self.sha256}"
+        return ""
+
+
+def _read_entries(path: Path) -> dict[str, _Entry]:
+    checker, entries = Checker(_SCHEMA), {}
+    faults: list[str] = []
+    for record in read_records(path):
+        if value := checker.check(record, faults):
+            entry = _Entry(value["bytes"], value["sha256"].lower())
+            if entries.setdefault(str(value["video_id"]), entry) != entry:
+                faults.append(f"{record.where}: {value['video_id']} is listed again, with another digest or size")
+    if faults:
+        raise Stop(listing(f"{path} has faults:", faults))
+    return entries
+
+
+def _unpack(archive: Path, folder: Path) -> None:
+    """Copy out the videos and captions, side by side. No path in the archive decides where anything is written."""
+    folder.mkdir(parents=True)
+    with tarfile.open(archive, "r:") as tar:
+        for member in tar:
+            if member.isdir() and member.name == ".":
+                continue
+            if not stays_inside(member.name):
+                raise tarfile.TarError(f"{member.name!r} would lead out of its folder")
+            if member.issparse() or not (member.isfile() or member.isdir()):
+                raise tarfile.TarError(f"{member.name!r} is not a plain file")
+            target = folder / PurePosixPath(plain(member.name)).name
+            wanted = target.suffix.lower() in VIDEO_SUFFIXES + CAPTION_SUFFIXES and not target.name.startswith("._")
+            if wanted and (content := tar.extractfile(member)):
+                if target.exists():
+                    raise tarfile.TarError(f"it holds {target.name} twice")
+                with target.open("wb") as file:
+                    shutil.copyfileobj(content, file, 1 << 20)
+
+
+def _video_in(folder: Path, name: str) -> Path | None:
+    paths = (folder / (PurePosixPath(plain(name)).name + suffix) for suffix in VIDEO_SUFFIXES)
+    return next((path for path in paths if path.is_file()), None)
+
+
+class Unpacker:
+    def __init__(self, location: str) -> None:
+        self._location = location
+        self._root = layout.DOWNLOADS / "archives" / digest(location)[:12]
+        is_local = not location.startswith(HUB_PREFIX)
+        self._prefix = "" if is_local and Path(location, MANIFEST).is_file() else "videos/"
+        self._is_absent = is_local and not Path(location).is_dir()
+        self._failures_in_a_row = 0
+
+    def fetch(self, names: list[str]) -> dict[str, Outcome]:
+        if self._is_absent:
+            return dict.fromkeys(names, Lacking("missing", f"not in {self._location}, which is no folder"))
+        try:
+            manifest = hub.release_file(self._location, self._prefix + MANIFEST)
+        except hub.Unreachable as error:
+            return dict.fromkeys(names, Lacking("blocked", str(error)))
+        if manifest is None:
+            raise Stop(f"{self._location} holds no videos/{MANIFEST}. Check `archives:` in the config.")
+        entries = _read_entries(manifest)
+        return for_each(names, lambda name: self._fetch(name, entries.get(name)), "unpacking", THREADS)
+
+    def _fetch(self, name: str, entry: _Entry | None) -> Outcome:
+        if entry is None:
+            return Lacking("missing", f"not in the {MANIFEST} of {self._location}")
+        with workplace(self._root, name) as place:
+            if found := self._unpacked(name, entry):
+                return found
+            shutil.rmtree(place, ignore_errors=True)  # what a killed run left
+            try:
+                return self._obtain(name, entry, place)
+            finally:
+                shutil.rmtree(place, ignore_errors=True)
+
+    def _origin(self, name: str) -> str:
+        return f"{self._location}/{self._prefix}{name}.tar"
+
+    def _unpacked(self, name: str, entry: _Entry) -> Found | None:
+        folder = self._root / plain(name)
+        video, mark = _video_in(folder, name), folder / CAME_FROM
+        if video is None or not mark.is_file() or mark.read_text(encoding="ascii") != entry.sha256:
+            return None
+        captions = tuple(sorted(path for path in folder.iterdir() if path.suffix.lower() in CAPTION_SUFFIXES))
+        return Found(video, video.relative_to(self._root).as_posix(), self._origin(name), captions)
+
+    def _archive(self, name: str, place: Path) -> Path | Lacking:
+        if self._failures_in_a_row >= FAILURES_BEFORE_GIVING_UP:
+            return Lacking("blocked", f"not asked for, since {self._location} keeps failing")
+        try:
+            archive = hub.release_file(self._location, f"{self._prefix}{name}.tar", into=place)
+        except hub.Unreachable as error:
+            self._failures_in_a_row += 1
+            return Lacking("blocked", str(error))
+        self._failures_in_a_row = 0
+        return archive or Lacking("missing", f"there is no {self._origin(name)}")
+
+    def _obtain(self, name: str, entry: _Entry, place: Path) -> Outcome:
+        archive, staged = self._archive(name, place), place / "unpacked"
+        if isinstance(archive, Lacking):
+            return archive
+        mismatch, fault = entry.mismatch(archive), f"it holds no {name}.mp4"
+        try:
+            _unpack(archive, staged)
+            video = _video_in(staged, name)
+        except tarfile.TarError as error:
+            video, fault = None, str(error)
+        # The release does not say whether its digests are of the archives or of the videos in them. Either will do.
+        if mismatch and (video is None or entry.mismatch(video)):
+            return Lacking("changed", f"{self._origin(name)} {mismatch}")
+        if video is not None:
+            (staged / CAME_FROM).write_text(entry.sha256, encoding="ascii")
+            folder = self._root / plain(name)
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            staged.rename(folder)
+            if found := self._unpacked(name, entry):
+                return found
+        return Lacking("undecodable", f"{self._origin(name)} cannot be unpacked: {fault}")

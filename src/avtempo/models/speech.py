@@ -1,0 +1,46 @@
+"""Speech recognition through litellm's transcription call."""
+
+import copy
+import re
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from avtempo.errors import PassingError
+from avtempo.media.view import Sound
+from avtempo.models import chat
+from avtempo.models.calls import Calls
+from avtempo.models.library import litellm
+from avtempo.models.settings import Model
+
+if TYPE_CHECKING:
+    from avtempo.models.endpoint import Endpoint, Entry, Sender
+
+# Left to itself litellm asks for verbose_json, which only Whisper gives.
+DEFAULTS = {"response_format": "json"}
+
+
+async def recognize(calls: Calls, name: str, model: Model, sound: Sound) -> str:
+    """The words in a stretch of sound. It is decoded only if the journal has no reply."""
+    params = DEFAULTS | model.params
+    request = {"transcribe": sound.recipe, "params": params}
+    entry = await calls.request(name, request, partial(_prepare, sound=sound, params=params), "asr")
+    return " ".join(entry["raw"].split())
+
+
+def _prepare(endpoint: "Endpoint", sound: Sound, params: dict[str, Any]) -> "Sender":
+    model, library = endpoint.settings, litellm()
+    data, kind = sound.encode(int(model.max_request_mb * 1e6))
+    file = (f"sound.{kind}", data, "audio/wav" if kind == "wav" else "audio/mpeg")
+
+    async def send(connection: dict[str, Any]) -> "Entry":
+        response = await library.atranscription(model=model.model, file=file, **copy.deepcopy(params), **connection)
+        text = getattr(response, "text", None)
+        # litellm hands on a body that is not JSON as if it were the transcript.
+        if not isinstance(text, str) or re.match(r"\s*<(!doctype|html)", text, re.IGNORECASE):
+            raise PassingError(f"{endpoint.name} sent a reply with no transcript")
+        usage = getattr(response, "usage", None)
+        tokens = (getattr(usage, "input_tokens", 0) or 0, getattr(usage, "output_tokens", 0) or 0)
+        cost = chat.cost(response, model, *tokens) or None
+        return {"raw": text, "input_tokens": tokens[0], "output_tokens": tokens[1], "cost": cost}
+
+    return send

@@ -1,0 +1,124 @@
+"""What is said in each video of a shard: its captions, or else what a speech recognizer hears."""
+
+import asyncio
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tqdm import tqdm
+
+from avtempo import layout, tables
+from avtempo.errors import ItemError, PassingError, Stop, listing
+from avtempo.items import Item
+from avtempo.job import Task, warn
+from avtempo.media.captions import Transcript, best_captions, language_of
+from avtempo.media.info import Cue, MediaInfo
+from avtempo.media.source import Source
+from avtempo.media.view import Sound
+from avtempo.models.calls import Calls, finish_all
+from avtempo.models.endpoint import Endpoints
+from avtempo.models.speech import recognize
+
+SHORTEST_SOUND = 0.1
+"""Seconds. OpenAI's service refuses less."""
+
+
+class _Chunk(NamedTuple):
+    start: float
+    end: float
+    sound: Sound
+
+
+def transcribe(task: Task, items: Path, media: Path, transcripts: Path) -> None:
+    needed = _last_times([item for item in tables.read(items, Item) if task.covers(item.video)])
+    videos = {info.id: info for info in tables.read(media, MediaInfo) if info.id in needed}
+    rows = {name: _from_captions(videos[name], task.benchmark.transcripts.languages) for name in sorted(needed)}
+    task.give_up_on("caption files cannot be read", _failures(rows), "Mend or remove them.", passing=False)
+    uncaptioned = [videos[name] for name, row in rows.items() if row.source == "none" and videos[name].status == "ok"]
+    if asr := task.benchmark.transcripts.asr:
+        recognizer = _Recognizer(task, asr)
+        heard = asyncio.run(recognizer.run(uncaptioned, needed))
+        advice = "Run the same command again: it asks only for what is missing." if recognizer.may_pass else ""
+        task.give_up_on("videos could not be transcribed", _failures(heard), advice, passing=recognizer.may_pass)
+        rows |= heard
+    elif lines := [f"{info.id}: {rows[info.id].reason}" for info in uncaptioned if info.has_sound]:
+        advice = "Name a speech recognizer under `transcripts: {asr: ...}`, or add to `transcripts: {languages: ...}`."
+        warn(listing(f"{task.name}: {len(lines):,} videos get no transcript:", lines, advice))
+    tables.write(transcripts, Transcript, rows.values())
+
+
+def _last_times(items: Sequence[Item]) -> dict[str, float]:
+    last: dict[str, float] = {}
+    for item in items:
+        time = item.time if item.kind == "ask" else item.until
+        last[item.video] = max(last.get(item.video, 0.0), math.inf if time is None else time)
+    return last
+
+
+def _failures(rows: Mapping[str, Transcript]) -> list[str]:
+    return [f"{row.id}: {row.reason}" for row in rows.values() if row.source == "failed"]
+
+
+def _from_captions(info: MediaInfo, languages: Sequence[str]) -> Transcript:
+    if info.status != "ok":
+        return Transcript(info.id, "none", reason="no media")
+    video, files = Path(info.path), [Path(path) for path in info.captions]
+    try:
+        best = best_captions(video, files, languages)
+    except Stop as error:
+        return Transcript(info.id, "failed", reason=str(error))
+    if best:
+        return Transcript(info.id, f"captions:{best[0]}", best[1])
+    others = ", ".join(sorted({language_of(path, video) for path in files}))
+    reason = f"its captions ({others}) are empty or in no language listed" if files else "no captions"
+    return Transcript(info.id, "none", reason=reason)
+
+
+def _chunks(source: Source, seconds: float, until: float) -> Iterator[_Chunk]:
+    """Those that have ended by `until`. They lie on one grid whatever is asked, so the journal serves every run."""
+    duration, heard = source.info.duration, 0.0
+    for number in range(math.ceil(duration / seconds)):
+        start, end = round(number * seconds, 6), min(round((number + 1) * seconds, 6), duration)
+        if end > until:
+            return
+        # A view's sound stops a little before its limit. The next chunk takes up the rest.
+        sound = source.view(end).sound(heard)
+        if sound is not None and sound.end - sound.start >= SHORTEST_SOUND:
+            heard = sound.end
+            yield _Chunk(start, end, sound)
+
+
+class _Recognizer:
+    def __init__(self, task: Task, name: str) -> None:
+        self._task, self._name, self._model = task, name, task.models[name]
+        self.may_pass = False
+
+    async def run(self, videos: Sequence[MediaInfo], needed: Mapping[str, float]) -> dict[str, Transcript]:
+        open_videos = asyncio.Semaphore(self._model.concurrency)
+        progress = tqdm(desc=f"{self._task.name}: transcribing", total=len(videos), unit="video", disable=None)
+
+        async def one(info: MediaInfo) -> Transcript:
+            async with open_videos:
+                row = await self._video(Calls(endpoints, "transcript"), info, needed[info.id])
+            progress.update()
+            return row
+
+        with progress:
+            async with Endpoints(self._task.models, self._task.label) as endpoints:
+                return {row.id: row for row in await finish_all(map(one, videos))}
+
+    async def _video(self, calls: Calls, info: MediaInfo, until: float) -> Transcript:
+        if not info.has_sound:
+            return Transcript(info.id, "none", reason="no captions and no sound track")
+        with Source(info, layout.CACHE) as source:
+            chunks = list(_chunks(source, self._task.benchmark.transcripts.chunk_seconds, until))
+            try:
+                texts = await finish_all(recognize(calls, self._name, self._model, chunk.sound) for chunk in chunks)
+            except (ItemError, PassingError) as error:
+                self.may_pass |= isinstance(error, PassingError)
+                return Transcript(
+                    info.id, "failed", reason=f"{len(chunks) - len(calls.made)} of {len(chunks)} chunks failed: {error}"
+                )
+        cues = tuple(Cue(text, chunk.start, chunk.end) for chunk, text in zip(chunks, texts, strict=True) if text)
+        return Transcript(info.id, f"asr:{self._model.model}", cues)
