@@ -68,7 +68,8 @@ def _announced(category: str, text: str) -> Normalized | None:
     if text.startswith('"') and _whole_json(text):
         return None
     blanked = list(text)
-    for region in _data(text):
+    regions = _data(text)
+    for region in regions:
         blanked[region.start : region.end] = " " * (region.end - region.start)
     marks = [mark for mark in _ANNOUNCED.finditer(text) if blanked[mark.start()] != " "]
     if len(marks) > MAX_FINAL_ANSWERS:
@@ -79,6 +80,8 @@ def _announced(category: str, text: str) -> Normalized | None:
         section = unfenced(mark["boxed"] or mark["tagged"] or text[mark.end() :])
         if category == "Cat7" and not (mark.lastgroup or _data(section)):
             continue  # "Answer:" labels one of its fields
+        if regions and not (mark.lastgroup or _data(section) or ":" in mark[0]):
+            continue  # "the answer is based on..." beside JSON is comment
         opening = sentences.SENTENCE_END.split(section, maxsplit=1)[0]
         if category != "Cat7" and (_NOTHING.fullmatch(opening) or _refuses(opening)):
             raise Unsure("declines to answer")

@@ -13,17 +13,19 @@ _NUMBERED = re.compile(
     re.IGNORECASE | re.MULTILINE | re.ASCII,
 )
 _BULLET = pattern(r"(?:\A|\n)[-*•] ")
+_PLACED = pattern(r"(?:\b(?:at|from|around|start)|[(\[:\n在从第]) ?\Z")
 _HAS_WORD = re.compile(r"[^\W_]")
 
 # The words that tie a time to its sentence, which go when the time does.
 _BEFORE_TIME = pattern(
     r"(?:\b(?:from|between|at|during|around|about|approximately|roughly|and|it|which|time|timestamps?|span|interval"
-    r"|range|start(?:_time)?|(?:start|begin|occur|happen)(?:s|ing|ning)?|t)\b|发生|时间段?|开始|大约|[从在于第约\s:=~(\[]){1,14}\Z"
+    r"|range|start(?:_time)?|(?:start|begin|occur|happen)(?:s|ing|ning)?|t)\b"
+    r"|发生|时间段?|开始|大约|[从在于第约\s:=~(\[]){1,14}\Z"
 )
 _AFTER_TIME = pattern(r"(?:[)\]]| seconds\b| in(?:to)? the (?:video|clip)\b|之间|期间|左右|结束|[时处内])*")
 _LABEL = pattern(r"\A(?:description|event|action|step|answer|target(?: event)?|描述|事件|步骤|答案|目标(?:事件)?) ?: ?")
 _ORDER_WORD = pattern(
-    r"\A(?:(?:and )?(?:first|then|next|finally|lastly|after that|afterwards?)\b|and\b|首先|然后|接着|最后|随后)"
+    r"\A(?:(?:and )?(?:first|then|next|finally|lastly|after that|after which|afterwards?)\b|and\b|首先|然后|接着|最后|随后)"
 )
 _EDGES = ' \n-:,;.*•#|>。、"“”'
 
@@ -56,12 +58,15 @@ def spans(text: str) -> list[dict[str, Any]]:
 def next_step(text: str) -> str:
     """The step that the text announces, or the whole text if it is one paragraph that announces none."""
     announced = pattern(
-        r"\bnext (?:\w+ )?(?:step|action)\b[^.:\n]{0,60}?(?:\b(?:is|be)\b(?: (?:most )?(?:likely|probably))?(?: to\b)? ?:?|:)"
+        r"\bnext (?:\w+ )?(?:step|action)\b[^.:\n]{0,60}?"
+        r"(?:\b(?:is|be)\b(?: (?:most )?(?:likely|probably))?(?: to\b)? ?:?|:)"
         r"|\Anext[,:]|下一个?(?:步骤?|动作)(?:应该|很?可能)?(?:[是为]:?|:)"
     )
     said = {_first_sentence(rest[:2000]) for rest in announced.split(text)[1:]} - {""}
     if len(said) > 1:
         raise Unsure("announces several next steps")
+    if any(re.match(r"(?i)not (?:clear|shown|visible|known)|unclear|unknown", step) for step in said):
+        raise Unsure("declines to answer")
     if said:
         return said.pop()
     if "\n\n" in text or len(_NUMBERED.findall(text)) + len(_BULLET.findall(text)) > 1:
@@ -96,14 +101,17 @@ def _steps_in(item: str) -> list[dict[str, Any]]:
     if "\n\n" in item and mentions(head := item.split("\n\n")[0]):
         item = head  # what follows a list is comment
     item = re.sub(r"(?<= )\d{1,3}[.)] (?=[^\W\d])(?<=[.;)s] \d[.)] )", "; ", item)  # a list on one line
-    found = mentions(item)
+    # "wait 10 minutes" is part of a step's name; "at 10 s" is a step without an end.
+    found = [m for m in mentions(item) if m.end is not None or _PLACED.search(item, max(0, m.left - 20), m.left)]
     if not found or any(mention.end is None for mention in found):
         raise Unsure("a step has no start and end")
     cuts = [0, *(_cut(item, a.right, b.left) for a, b in pairwise(found)), len(item)]
     result = []
     for mention, (left, right) in zip(found, pairwise(cuts), strict=True):
         part = item[left : mention.left], item[mention.right : right]
-        lines = (_trimmed(line) for line in _around(*part).split("\n"))
+        heading = _trimmed(_around(part[0], ""))
+        explained = _HAS_WORD.search(heading) and re.match(r"[)\]]:", part[1])  # "Cut (0-5 s): the cook slices..."
+        lines = (_trimmed(line) for line in (heading if explained else _around(*part)).split("\n"))
         name = next(filter(_HAS_WORD.search, lines), "")
         if not name:
             raise Unsure("a step has no name")
@@ -176,7 +184,7 @@ def _anchor_is_second(text: str, first: Mention, second: Mention) -> bool:
 
 
 def _role(lead: str) -> bool | None:
-    """Whether the words before a span call it the anchor. In "the target follows the anchor, at...", the subject wins."""
+    """Whether the words before a span call it the anchor. Of two roles in a sentence, its subject wins."""
     for sentence in reversed(SENTENCE_END.split(lead)):
         roles = [
             r for r in _ROLE.finditer(sentence) if not _RELATION.search(sentence[max(0, r.start() - 12) : r.start()])

@@ -54,14 +54,15 @@ _AND = pattern(rf"\s*(?:and|和|与)\s*(?:the\s+)?{_ABOUT}第?\s*")
 _BETWEEN = pattern(rf"\bbetween\s+(?:the\s+)?{_ABOUT}\Z")
 _LISTED = pattern(r"\s*(?:,|、|,?\s*or|,?\s*and|或者?|和|/)\s*第?")
 _CUE = pattern(
-    r"(?:\b(?:at|from|until|around|about|approximately|onset|time|timestamp|t|seconds?|start|end|is)|_start|_end|_time"
-    r"|时间|开始|结束|答案)(?:\s*\((?:s|sec|seconds)\))?[\s:=~≈是为于]*\Z"
+    r"(?:\b(?:at|from|until|around|about|approximately|onset|time|timestamp|t|seconds?|start|end)|_start|_end|_time"
+    r"|时间|开始|结束|答案)(?:\s*\((?:s|sec|seconds)\))?(?: is)?[\s:=~≈是为于]*\Z"
 )
 _COUNTED = pattern(r"(?:\b(?:steps?|frames?|scenes?|shots?|parts?|number|items?|options?|no\.)|#|步骤|帧)[\s:\[(]*\Z")
 _CLOSES = pattern(
     r"[ \t]*(?:\Z|[\n,;:)\]}|(。、-]|[.!](?!\d)|之间|开始|结束"
     r"|(?:and|or|to|until|when|while|where|as|in|into|with|the|a|an|after|before|then|but|end|ends)\b)"
 )
+_LINE_END = pattern(r"\.?(?:\n|\Z)")
 _ODD_BEFORE = pattern(r"(?:(?:\A|[\s(\[:=])-|\d[/e^×*][+-]?|\b(?:hundred|thousand|point)\s+(?:and\s+)?|\d )\Z")
 _ODD_AFTER = pattern(r"半|\s*and a half|\s*[ap]\.?m\b")
 _UNREAD = pattern(r"\b(?:half|quarter)(?: of)?(?: an?)? (?:second|minute)|半(?:秒|分钟)")
@@ -72,6 +73,7 @@ _WHOLE_BEFORE = pattern(
     r"|\bin (?:his|her|their)"
     rf"|\b(?:duration|length) of the \w+ is|视频(?:时长|长度|长)[为是]?|[总全]时?长[为是]?)[\s:]*{_ABOUT}\Z"
 )
+_WHOLE_SPAN = pattern(r"(?:\b(?:video|clip)|视频) ?[(\[]\Z")  # "the video (0-30 s)"
 _WHOLE_AFTER = pattern(r"[ -]?(?:long\b|(?:video|clip|recording)\b|长?的(?:视频|片段))")
 _RELATIVE_BEFORE = pattern(r"(?:\b(?:the last|final|every|another)\s+|最后|倒数第?|每隔?)\Z")
 _RELATIVE_AFTER = pattern(
@@ -80,9 +82,12 @@ _RELATIVE_AFTER = pattern(
 )
 _DENIED = pattern(r"(?:\b(?:not|never)|n't|不是|不在|没有在)\s*(?:(?:occur|happen|appear)\w*\s+)?(?:at|from)?\s*第?\Z")
 _OR_ANOTHER = pattern(r",? ?(?:or|或者?) ?(?:maybe |perhaps )?\d")
-_ADJECTIVE = pattern(r"-[a-z]++ (?!mark|point|time)[a-z]")  # "a 2-second pause", "the twenty-second knock"
+_ADJECTIVE = pattern(
+    r"-(?:second|minute|hour) (?!mark|point|time)[a-z]"
+)  # "a 2-second pause", "the twenty-second knock"
 _ENDS_BEFORE = pattern(
-    r"(?:\b|_)(?:end(?:s|ed|ing)?|until|till|stop(?:s|ped|ping)?|finish\w*|offset|to)(?![a-z])|结束|到|止"
+    r"(?:\b|_)(?:end(?:s|ed|ing)?|until|till|stop(?:s|ped|ping)?|finish\w*|offset)(?![a-z])"
+    rf"|结束|直到|止|(?:\bto|(?<![听看])到)\s*{_ABOUT}第?\Z"
 )
 _ENDS_AFTER = pattern(r"(?:左右|时|处)?(?:结束|停止|为止)")
 
@@ -126,7 +131,8 @@ def mentions(text: str) -> list[Mention]:
             raise Unsure(f"gives more than {MAX_MENTIONS} times")
         opened = found[-1] if found and found[-1].end is None else None
         if mention.end is not None:
-            found.append(mention)
+            if mention.start or not _WHOLE_SPAN.search(before):
+                found.append(mention)
         elif _WHOLE_BEFORE.search(before) or _WHOLE_AFTER.match(after) or _ADJECTIVE.search(written + after[:8]):
             continue
         elif _RELATIVE_BEFORE.search(before) or _RELATIVE_AFTER.match(after):
@@ -166,7 +172,7 @@ def _is_bare_time(text: str, atom: _Atom, following: _Atom | None) -> bool:
         return True  # "3 or 4 s"
     if atom.spelt or not _CLOSES.match(text, atom.right):
         return False
-    alone = atom.left == 0 and text[atom.right : atom.right + 2] in ("", ".")
+    alone = atom.left == 0 and _LINE_END.match(text, atom.right) is not None
     return alone or bool(_CUE.search(text[max(0, atom.left - 40) : atom.left]))
 
 

@@ -30,6 +30,8 @@ _HEDGE = pattern(
     r"\b(?:maybe|perhaps|possibly|might|may|could|partly|partially|sometimes|unclear|unsure|uncertain|not sure"
     r"|not certain|depends|(?:hard|difficult|impossible) to)\b|可能|也许|部分|不确定|难以|很难"
 )
+_FIELD = pattern(r"((?:out of |in )?\b[a-z]*sync[a-z]*|不?同步) ?: ?(yes|no|true|false|是|否)(?=[.,。\n]|\Z)")
+_DENIED_LIST = pattern(r"\b(?:no|without)(?: \w++){1,3}(?:, \w++){1,4},? n?or\b")  # "no lag, delay, or offset"
 _PAIR = pattern(
     r"\b(?:audio|sound|video|picture|visual|image)s? and (?:the )?(?=audio|sound|video|picture|visual|image)"
 )
@@ -56,6 +58,8 @@ def yes_or_no(text: str) -> str:
 
 def _clauses(text: str) -> list[str]:
     text = re.sub(r"(?i)(\bnot|n't), [^,.\n]{1,40},", r"\1", text)  # "is not, in my view, in sync"
+    text = _FIELD.sub(lambda field: "not " * (field[2].lower() in ("no", "false", "否")) + field[1], text)
+    text = _DENIED_LIST.sub(lambda denied: denied[0].replace(",", ""), text)
     parts = (part.strip(" \"'“”*#>-[]") for clause in _CLAUSE.findall(text) for part in _TURN.split(clause))
     return [part for part in parts if part and not part.endswith("?")]
 
