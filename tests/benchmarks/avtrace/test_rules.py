@@ -23,6 +23,9 @@ READ = {
         ("0", 0),
         ("4.", 4),
         ("4500", 4500),
+        ("<4.5>", 4.5),
+        ("<seconds>4.5</seconds>", 4.5),
+        ('{"seconds": 4.5}', 4.5),
         ("4.5\n\nThe door closes then.", 4.5),
         ("The onset time is 4.5.", 4.5),
         ("1:05", 65),
@@ -92,6 +95,7 @@ READ = {
         ("在3秒开始，7秒结束。", [span(3, 7)]),
         ("In the video (0-30 s), it barks from 3 to 7 s.", [span(3, 7)]),
         ('{"start": 3, "end": 7}\nThe answer is based on the sound at 1-2 s.', [span(3, 7)]),
+        ('[{"start": <3>, "end": <7>}]', [span(3, 7)]),
         ("3～7秒", [span(3, 7)]),
         ("[3, 7]", [span(3, 7)]),
         ("[[3, 7], [10, 12]]", [span(3, 7), span(10, 12)]),
@@ -183,7 +187,7 @@ READ = {
 REFUSED = {
     "Cat1": [
         "at 3 s or at 5 s", "3 or 4 seconds", "at 3 or 4", "3, 4 or 5 s", "between 3 and 4 seconds", "3-7s",
-        "at frame 30", "The number of dogs is 3.",
+        "at frame 30", "<seconds>", "The number of dogs is 3.",
         "step 1", "the 2nd knock", "1,500 s", "12,5", "1:5", "1:75", "00:01:05:12", "1 minute 5", "1分半", "1/2 s",
         "-3 s", "1e3 s", "one hundred and five seconds", "2 and a half seconds", "一百二十秒", "3秒5", "at 3:30 pm",
         "2 seconds after the door opens at 5 s", "in the last 5 seconds", "It does not happen at 3 s.",
@@ -200,6 +204,7 @@ REFUSED = {
     ],
     "Cat3": [
         "Yes and no.", "yes/no", "Yes. Well, no.", "maybe", "Maybe in sync", "No, they are synchronized.", "1",
+        '"yes" or "no"',
         "Yes, it is out of sync.", "In sync at first, but then out of sync.", "Are they in sync?", "No idea.",
         "I cannot tell whether they are in sync.", "无法判断是否同步", '{"out_of_sync": true}', "A man is talking.",
         "I don't think the bang and the door are in sync.", "No, I cannot determine that.",

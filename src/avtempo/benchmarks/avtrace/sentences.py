@@ -25,7 +25,8 @@ _BEFORE_TIME = pattern(
 _AFTER_TIME = pattern(r"(?:[)\]]| seconds\b| in(?:to)? the (?:video|clip)\b|之间|期间|左右|结束|[时处内])*")
 _LABEL = pattern(r"\A(?:description|event|action|step|answer|target(?: event)?|描述|事件|步骤|答案|目标(?:事件)?) ?: ?")
 _ORDER_WORD = pattern(
-    r"\A(?:(?:and )?(?:first|then|next|finally|lastly|after that|after which|afterwards?)\b|and\b|首先|然后|接着|最后|随后)"
+    r"\A(?:(?:and )?(?:first|then|next|finally|lastly|after that|after which|afterwards?)\b|and\b"
+    r"|首先|然后|接着|最后|随后)"
 )
 _EDGES = ' \n-:,;.*•#|>。、"“”'
 

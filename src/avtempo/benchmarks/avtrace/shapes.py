@@ -47,7 +47,7 @@ def shaped(category: str, value: Any) -> Any:
 
 _LOOSE_TOKEN = re.compile(
     r"""(?P<string>"[^"\\]*+(?:\\.[^"\\]*+)*"?)|'(?P<single>[^'\\]*+(?:(?:\\.|'(?=\w))[^'\\]*+)*)'?|“(?P<curly>[^”]*+)”?"""
-    r"|(?P<drop>(?://|#)[^\n]*+|,(?=\s*+[\]})]))|(?P<tuple>[()])"
+    r"|(?P<drop>(?://|#)[^\n]*+|[<>]|,(?=\s*+[\]})]))|(?P<tuple>[()])"
     r"|(?P<bare>[\d.-](?:[\w. +-]|:(?=\d))*+|\w[\w .-]*+)",
     re.DOTALL,
 )

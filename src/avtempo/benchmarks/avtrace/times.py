@@ -94,7 +94,7 @@ _ENDS_AFTER = pattern(r"(?:左右|时|处)?(?:结束|停止|为止)")
 _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) not in "，："}
 _PLAIN |= {ord(char): ord("-") for char in "‐‑‒–—−"} | {ord(char): ord(" ") for char in "\u00a0\u2009\u202f\u3000\t"}
 _PLAIN |= {ord("’"): ord("'"), ord("〜"): ord("~"), ord("【"): ord("["), ord("】"): ord("]")}
-_MARKUP = pattern(r"\*\*|__|[`$\r]|\\[()\[\]]|\\(?:text|mathrm)\{([^{}]*+)\}")
+_MARKUP = pattern(r"</?seconds>|<(?=\d)|(?<=\d)>|\*\*|__|[`$\r]|\\[()\[\]]|\\(?:text|mathrm)\{([^{}]*+)\}")
 
 
 def plain(text: str) -> str:

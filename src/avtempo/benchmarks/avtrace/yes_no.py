@@ -39,7 +39,7 @@ _PAIR = pattern(
 
 def yes_or_no(text: str) -> str:
     """The verdict of a `plain` text: its "yes" or "no" unless all it says contradicts that, else what it says."""
-    if _BOTH.search(text):
+    if _BOTH.search(re.sub("[\"'“”]", "", text)):
         raise Unsure("says both yes and no")
     clauses = _clauses(text)
     words = {bool(word["yes"]) for clause in clauses if (word := _WORD.fullmatch(clause))}
