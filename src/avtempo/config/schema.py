@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, fie
 from avtempo.benchmarks import FORMATS
 from avtempo.benchmarks.base import Benchmark
 from avtempo.models.settings import Model
+from avtempo.report.settings import Report
 from avtempo.settings import LocalPath, Name, Settings, nearest
 from avtempo.systems import STRATEGIES
 from avtempo.systems.base import System
@@ -64,6 +65,7 @@ class Config(Settings):
     models: dict[Name, Model] = {}  # noqa: RUF012
     systems: dict[Name, AnySystem] = Field(min_length=1)
     benchmarks: dict[Name, AnyBenchmark] = Field(min_length=1)
+    report: Report = Report()
     note: str = ""
 
     @field_validator("benchmarks", mode="before")
@@ -131,6 +133,21 @@ class Config(Settings):
         entry, strategy = self.benchmarks[benchmark], self.systems[system]
         takes_part = any(strategy.supports(kind) for kind in entry.kinds)
         return takes_part and (strategy.needs_media or self.reads_transcript(benchmark, system))
+
+    def needs_media(self, benchmark: str) -> bool:
+        """Whether any system or judge looks at this benchmark's media."""
+        graders = [entry for name, entry in self.benchmarks.items() if benchmark in (name, entry.responses_from)]
+        looking = (self.looks(benchmark, system) for system in self.systems_of(benchmark))
+        return any(entry.grader_looks for entry in graders) or any(looking)
+
+    def used_models(self) -> list[str]:
+        names: list[str | None] = []
+        for name, entry in self.benchmarks.items():
+            for system in self.systems_of(name):
+                names += self.systems[system].model_names()
+                names.append(entry.transcripts.asr if self.reads_transcript(name, system) else None)
+            names.append(entry.grader_model)
+        return list(dict.fromkeys(filter(None, names)))
 
     def reads_transcript(self, benchmark: str, system: str) -> bool:
         return self.systems[system].reads_transcript and self.benchmarks[benchmark].has_transcripts

@@ -1,0 +1,1 @@
+"""Totals, intervals and comparisons, and the tables, figures and page that show them."""

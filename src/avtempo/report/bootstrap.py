@@ -1,0 +1,146 @@
+"""Weighted sums of means, with intervals and p-values from resampling whole source videos."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+ALPHA = 0.05
+FEW_SOURCES = 20
+"""With fewer source videos than this, an interval is marked as rough."""
+_CELLS_AT_ONCE = 2_000_000
+_TIE = 1e-9
+
+
+class Part(NamedTuple):
+    """One mean in the sum: its weight, and the positions of its items."""
+
+    weight: float
+    items: Indices
+
+
+class Estimate(NamedTuple):
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    p: float | None = None
+    """Two-sided, for the hypothesis that the value is 0."""
+    sources: int = 0
+
+
+def weighted_mean(parts: Sequence[Part], values: Floats) -> float | None:
+    """NaN stands for no value. The result is None if a part has none at all."""
+    means = []
+    for part in parts:
+        known = values[part.items]
+        known = known[~np.isnan(known)]
+        if not len(known):
+            return None
+        means.append(part.weight * (math.fsum(known.tolist()) / len(known)))
+    return math.fsum(means)
+
+
+def _strata(parts: Sequence[Part], sources: Indices) -> list[list[Part]]:
+    """Parts that share no source are resampled apart, so that none of them is drawn empty."""
+    strata: list[tuple[set[int], list[Part]]] = []
+    for part in parts:
+        seen, members = set(sources[part.items].tolist()), [part]
+        for linked in [stratum for stratum in strata if stratum[0] & seen]:
+            strata = [stratum for stratum in strata if stratum is not linked]
+            seen, members = seen | linked[0], linked[1] + members
+        strata.append((seen, members))
+    return [members for _, members in strata]
+
+
+def _resamples(count: int, resamples: int, seed: Sequence[int]) -> Iterator[Floats]:
+    """How often each of `count` sources is drawn: one row for each resample, some rows at a time."""
+    generator = np.random.default_rng(seed)
+    step = max(1, min(_CELLS_AT_ONCE // count, resamples))
+    for done in range(0, resamples, step):
+        rows = min(step, resamples - done)
+        drawn = generator.integers(count, size=(rows, count))
+        drawn += np.arange(rows)[:, None] * count
+        yield np.bincount(drawn.ravel(), minlength=rows * count).reshape(rows, count).astype(np.float64)
+
+
+def _exactly_summable(sums: Floats) -> Floats:
+    """Round each row to a grid on which no resample's sum needs rounding.
+
+    A matrix product adds in an order that depends on the machine and on the other rows. Exact sums do not.
+    """
+    exponent = np.frexp(np.abs(sums).max(axis=1, keepdims=True))[1] + sums.shape[1].bit_length()
+    return np.asarray(np.ldexp(np.rint(np.ldexp(sums, 52 - exponent)), exponent - 52))
+
+
+def _by_source(groups: Indices, count: int, values: Floats) -> Floats:
+    return np.array([np.bincount(groups, row, count) for row in values], dtype=np.float64)
+
+
+def _draws(stratum: Sequence[Part], sources: Indices, series: Floats, resamples: int, seed: Sequence[int]) -> Floats:
+    """Each series' value in each resample. NaN where a part drew no item with a value."""
+    present = np.unique(np.concatenate([sources[part.items] for part in stratum]))
+    tallies = []
+    for part in stratum:
+        groups, values = np.searchsorted(present, sources[part.items]), series[:, part.items]
+        sums = _exactly_summable(_by_source(groups, len(present), np.nan_to_num(values)))
+        counts = _by_source(groups, len(present), (~np.isnan(values)).astype(np.float64))
+        # Most series cover the same items, so their counts are multiplied only once.
+        places: dict[bytes, int] = {}
+        which = np.array([places.setdefault(row.tobytes(), len(places)) for row in counts])
+        tallies.append((part.weight, sums, counts[np.unique(which, return_index=True)[1]], which))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.hstack(
+            [
+                sum(weight * (sums @ drawn.T) / (counts @ drawn.T)[which] for weight, sums, counts, which in tallies)
+                for drawn in _resamples(len(present), resamples, seed)
+            ]
+        )
+
+
+def _estimate(parts: Sequence[Part], sources: Indices, values: Floats, draws: Floats) -> Estimate:
+    value = weighted_mean(parts, values)
+    scored = [part.items[~np.isnan(values[part.items])] for part in parts]
+    items = np.concatenate(scored)
+    count = len(np.unique(sources[items]))
+    draws = np.sort(draws[~np.isnan(draws)])
+    if value is None or not len(draws) or any(len(np.unique(sources[part])) < 2 for part in scored):
+        return Estimate(value, sources=count)
+
+    # Plain percentiles are too narrow with few sources. These are widened as a t interval is (Hesterberg, 2015).
+    freedom = max(1, count - len(_strata(parts, sources)))
+    widening = math.sqrt(count / freedom)
+    rank = int(ndtr(widening * stdtrit(freedom, ALPHA / 2)) * len(draws))
+    beyond = min(np.count_nonzero(draws <= _TIE), np.count_nonzero(draws >= -_TIE))
+    p = 2 * float(stdtr(freedom, ndtri((beyond + 1) / (len(draws) + 1)) / widening))
+    # If only k sources differ from 0, they all fall on one side by chance 2 times in 2**k. Resampling cannot see that.
+    differing = np.count_nonzero(np.abs(np.bincount(sources[items], values[items])) > _TIE)
+    p = min(1.0, max(p, 2.0 ** (1 - int(differing))))
+    if draws[-1] - draws[0] <= _TIE:
+        return Estimate(value, value, value, p, count)
+    return Estimate(value, min(value, float(draws[rank])), max(value, float(draws[-1 - rank])), p, count)
+
+
+def estimate(parts: Sequence[Part], sources: Indices, series: Floats, resamples: int, seed: int) -> list[Estimate]:
+    """One estimate for each row of `series`, which has a value or NaN for each item. No row affects another.
+
+    `sources` numbers each item's source video. For a paired test, pass the difference between two systems' rows.
+    """
+    draws = np.zeros((len(series), resamples))
+    for index, stratum in enumerate(_strata(parts, sources)):
+        draws += _draws(stratum, sources, series, resamples, (seed, index))
+    return [_estimate(parts, sources, values, row) for values, row in zip(series, draws, strict=True)]
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjust p-values so that the chance of any false finding among them stays under the level."""
+    adjusted, highest = [0.0] * len(p_values), 0.0
+    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        highest = max(highest, (len(p_values) - rank) * p_values[index])
+        adjusted[index] = min(1.0, highest)
+    return adjusted

@@ -1,0 +1,169 @@
+"""Every reported number with its interval, and every comparison of two systems."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+
+from avtempo.benchmarks.base import Total
+from avtempo.report.bootstrap import ALPHA, FEW_SOURCES, Estimate, Floats, Part, estimate, holm, weighted_mean
+from avtempo.report.results import ABSENT, SCORED, UNSUPPORTED, Column, Results
+
+NumberStatus = Literal["complete", "incomplete", "unsupported", "not_applicable"]
+
+_SERIES_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class Number:
+    """A row of `metrics.parquet`."""
+
+    benchmark: str
+    system: str
+    task: str
+    metric: str
+    value: float | None
+    ci_low: float | None
+    ci_high: float | None
+    n: int
+    n_total: int
+    signature: str
+    status: NumberStatus
+    value_missing_as_zero: float | None
+    n_sources: int
+
+    @property
+    def incomplete(self) -> bool:
+        return self.status == "incomplete"
+
+    @property
+    def rough(self) -> bool:
+        return self.value is not None and self.n_sources < FEW_SOURCES
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A row of `comparisons.parquet`: `system` minus `other`, on the items that both were scored on."""
+
+    benchmark: str
+    task: str
+    metric: str
+    system: str
+    other: str
+    difference: float
+    ci_low: float | None
+    ci_high: float | None
+    p: float | None
+    p_holm: float | None
+    n: int
+    n_total: int
+    n_sources: int
+
+    @property
+    def significant(self) -> bool:
+        return self.p_holm is not None and self.p_holm < ALPHA
+
+    def reversed(self) -> "Comparison":
+        low, high = (None if bound is None else 0 - bound for bound in (self.ci_high, self.ci_low))
+        return replace(
+            self, system=self.other, other=self.system, difference=0 - self.difference, ci_low=low, ci_high=high
+        )
+
+
+class Numbers:
+    """All that is worked out from one benchmark's scores."""
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.comparisons: dict[Column, list[Comparison]] = {column: [] for column in results.totals}
+        self._numbers: dict[tuple[str, Column], Number] = {}
+        # Totals over the same items share their resamples, which are the costly part.
+        alike: dict[object, list[Total]] = defaultdict(list)
+        for total in results.totals.values():
+            alike[total.terms, total.facet].append(total)
+        for totals in alike.values():
+            self._work_out(totals)
+
+    def get(self, system: str, column: Column) -> Number:
+        return self._numbers[system, column]
+
+    def __iter__(self) -> Iterator[Number]:
+        return (self.get(system, column) for system in self.results.systems for column in self.results.totals)
+
+    def between(self, system: str, other: str, column: Column) -> Comparison | None:
+        for one in self.comparisons[column]:
+            if {one.system, one.other} == {system, other}:
+                return one if one.system == system else one.reversed()
+        return None
+
+    def ranking(self, column: Column) -> list[Number]:
+        """The systems that have a value, best first."""
+        sign = 1 if self.results.totals[column].metric.better == "lower" else -1
+        numbers = (self.get(system, column) for system in self.results.systems)
+        return sorted((one for one in numbers if one.value is not None), key=lambda one: sign * (one.value or 0))
+
+    def _values(self, total: Total, system: str, other: str | None = None) -> Floats:
+        values = self.results.scores[system].series(total.metric.name).values
+        return values if other is None else values - self._values(total, other)
+
+    def _estimates(self, parts: list[Part], wanted: Sequence[tuple[Total, str, str | None]]) -> Iterator[Estimate]:
+        settings = self.results.config.report
+        items = np.unique(np.concatenate([part.items for part in parts]))
+        local = [Part(part.weight, np.searchsorted(items, part.items)) for part in parts]
+        sources = np.unique(self.results.sources[items], return_inverse=True)[1]
+        for start in range(0, len(wanted), _SERIES_AT_ONCE):
+            series = np.array([self._values(*one)[items] for one in wanted[start : start + _SERIES_AT_ONCE]])
+            yield from estimate(local, sources, series, settings.resamples, settings.seed)
+
+    def _work_out(self, totals: Sequence[Total]) -> None:
+        parts, systems = self.results.parts(totals[0]), self.results.systems
+        wanted: list[tuple[Total, str, str | None]] = [(total, system, None) for total in totals for system in systems]
+        for total in totals:
+            if total.facet is None and total.metric.better:
+                wanted += [(total, *pair) for pair in combinations(sorted(systems), 2)]
+        for (total, system, other), found in zip(wanted, self._estimates(parts, wanted), strict=True):
+            column = total.task, total.metric.name
+            if other is None:
+                self._numbers[system, column] = self._number(total, parts, system, found)
+            elif comparison := self._comparison(total, parts, system, other, found):
+                self.comparisons[column].append(comparison)
+        for total in totals:
+            family = self.comparisons[total.task, total.metric.name]
+            tested = {index: one.p for index, one in enumerate(family) if one.p is not None}
+            for index, adjusted in zip(tested, holm(list(tested.values())), strict=True):
+                family[index] = replace(family[index], p_holm=adjusted)
+
+    def _number(self, total: Total, parts: list[Part], system: str, found: Estimate) -> Number:
+        values, states = self.results.scores[system].series(total.metric.name)
+        own = states[np.concatenate([part.items for part in parts])]
+        n, n_total = int(np.count_nonzero(own == SCORED)), int(np.count_nonzero(own != ABSENT))
+        by_task = (states[self.results.members((task,), total.facet)] for term in total.terms for task in term.tasks)
+        status: NumberStatus = "complete" if found.value is not None else "not_applicable"
+        floor = None
+        if any((task == UNSUPPORTED).any() and not (task == SCORED).any() for task in by_task):
+            status, found, n = "unsupported", Estimate(), 0
+        elif n < n_total:
+            status = "incomplete"
+            if total.metric.better == "higher":
+                floor = weighted_mean(parts, np.where(states == ABSENT, np.nan, np.nan_to_num(values)))
+        name, signature = self.results.name, self.results.signature(system)
+        if total.metric.ours:
+            signature += "|definition:ours"
+        place = name, system, total.task, total.metric.name
+        return Number(*place, found.value, found.low, found.high, n, n_total, signature, status, floor, found.sources)
+
+    def _comparison(
+        self, total: Total, parts: list[Part], system: str, other: str, found: Estimate
+    ) -> Comparison | None:
+        column = total.task, total.metric.name
+        if found.value is None or any(self.get(name, column).value is None for name in (system, other)):
+            return None
+        items = np.concatenate([part.items for part in parts])
+        ours, theirs = (self.results.scores[name].series(total.metric.name).states[items] for name in (system, other))
+        n = int(np.count_nonzero((ours == SCORED) & (theirs == SCORED)))
+        n_total = int(np.count_nonzero((ours != ABSENT) & (theirs != ABSENT)))
+        place = self.results.name, *column, system, other
+        return Comparison(*place, found.value, found.low, found.high, found.p, None, n, n_total, found.sources)

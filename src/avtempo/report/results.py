@@ -1,0 +1,133 @@
+"""One benchmark's artifacts, with every system's scores lined up item by item."""
+
+from collections import Counter, defaultdict
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from avtempo import tables
+from avtempo.benchmarks.base import Total
+from avtempo.config.schema import Config
+from avtempo.items import Item, Reference
+from avtempo.media.info import MediaInfo
+from avtempo.report.bootstrap import Floats, Indices, Part
+
+Column = tuple[str, str]
+"""A task and a metric."""
+
+ABSENT, SCORED, UNSCORED, UNSUPPORTED = range(4)
+
+
+class Series(NamedTuple):
+    """One system's values on one metric, and the state of each."""
+
+    values: Floats
+    states: NDArray[np.int8]
+
+
+class Scores:
+    """One system's `scores.parquet`."""
+
+    def __init__(self, path: Path, position: dict[str, int]) -> None:
+        self.signature: dict[str, str] = tables.read_notes(path)["signature"]
+        self.metrics: dict[str, Series] = {}
+        self.unscored: dict[int, tuple[str, str]] = {}
+        """The status and reason of each item that has no score."""
+        self._count = len(position)
+        table = tables.read_arrow(path, ["id", "metric", "value", "status", "reason"])
+        for batch in table.to_batches(65_536):
+            for identity, metric, value, status, reason in zip(*batch.to_pydict().values(), strict=True):
+                item = position[identity]
+                values, states = self.metrics.get(metric) or self.metrics.setdefault(metric, self.series(metric))
+                if value is None:
+                    states[item] = UNSUPPORTED if status == "unsupported" else UNSCORED
+                    self.unscored[item] = status, reason
+                else:
+                    values[item], states[item] = value, SCORED
+
+    def series(self, metric: str) -> Series:
+        return self.metrics.get(metric) or Series(np.full(self._count, np.nan), np.zeros(self._count, np.int8))
+
+
+class Results:
+    """Items are in order of id, so that no number depends on the order of the annotations."""
+
+    def __init__(self, config: Config, name: str) -> None:
+        self.config, self.name = config, name
+        self.benchmark = config.benchmarks[name]
+        self.origin = self.benchmark.responses_from or name
+        self.systems = config.systems_of(name)
+        self.notes = tables.read_notes(Path(name, "items.parquet"))
+        # A bad record that was skipped still counts in `n_total`.
+        skipped = [Item(identity, task, "ask", "", "", "", identity) for identity, task in self.notes["skipped"]]
+        self.items = sorted([*tables.read(Path(name, "items.parquet"), Item), *skipped], key=lambda item: item.id)
+        self.position = {item.id: index for index, item in enumerate(self.items)}
+        self.references = {row.id: row for row in tables.read(Path(name, "references.parquet"), Reference)}
+        self.scores = {system: Scores(Path(name, system, "scores.parquet"), self.position) for system in self.systems}
+
+        numbering = {source: index for index, source in enumerate(sorted({item.source for item in self.items}))}
+        self.sources: Indices = np.array([numbering[item.source] for item in self.items], dtype=np.intp)
+        self._members: dict[tuple[str, tuple[str, str] | None], list[int]] = defaultdict(list)
+        for index, item in enumerate(self.items):
+            reference = self.references.get(item.id)
+            for facet in (None, *(reference.facets.items() if reference else ())):
+                self._members[item.task, facet].append(index)
+
+    def members(self, tasks: tuple[str, ...], facet: tuple[str, str] | None = None) -> Indices:
+        return np.array(sorted(index for task in tasks for index in self._members.get((task, facet), ())), np.intp)
+
+    def parts(self, total: Total) -> list[Part]:
+        return [Part(term.weight, self.members(term.tasks, total.facet)) for term in total.terms]
+
+    @cached_property
+    def totals(self) -> dict[Column, Total]:
+        """The numbers that there are items for."""
+        facets: dict[str, set[tuple[str, str]]] = defaultdict(set)
+        for task, facet in self._members:
+            facets[task] |= {facet} if facet else set()
+        return {
+            (total.task, total.metric.name): total
+            for total in self.benchmark.totals(facets)
+            if all((task, None) in self._members for term in total.terms for task in term.tasks)
+            and all(len(part.items) for part in self.parts(total))
+        }
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        """The paper's columns. Where a grader cannot give one, the task's first metric stands in for it."""
+        first: dict[str, Column] = {}
+        for column, total in self.totals.items():
+            if total.facet is None:
+                first.setdefault(total.task, column)
+        chosen = (column if column in self.totals else first.get(column[0]) for column in self.benchmark.columns)
+        return list(dict.fromkeys(filter(None, chosen))) or list(first.values())
+
+    @cached_property
+    def media(self) -> dict[str, MediaInfo]:
+        if not self.config.needs_media(self.origin):
+            return {}  # a table that an earlier config left behind may be stale
+        return {row.id: row for row in tables.read(Path(self.origin, "media.parquet"), MediaInfo)}
+
+    @cached_property
+    def notices(self) -> Counter[str]:
+        return Counter(reference.notice for reference in self.references.values() if reference.notice)
+
+    def responses_path(self, system: str) -> Path:
+        return Path(self.origin, system, "responses.parquet")
+
+    @property
+    def grades_path(self) -> Path:
+        return Path(self.name, self.benchmark.grades_file)
+
+    def signature(self, system: str) -> str:
+        return "|".join(f"{key}:{value}" for key, value in self.scores[system].signature.items())
+
+    def is_baseline(self, system: str) -> bool:
+        return self.config.systems[system].is_baseline
+
+    def caveats(self) -> list[str]:
+        used = [model for system in self.systems for model in self.config.systems[system].model_names()]
+        return self.benchmark.caveats([self.config.models[model].model for model in dict.fromkeys(used)])
