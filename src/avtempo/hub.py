@@ -46,7 +46,7 @@ def release_file(location: str, name: str, into: Path | None = None) -> Path | N
         path = (root if root.is_dir() else root.parent) / name
         return path if path.is_file() else None
 
-    from huggingface_hub import errors, hf_hub_download
+    from huggingface_hub import _CACHED_NO_EXIST, errors, hf_hub_download, try_to_load_from_cache
 
     repository, revision = hub_address(location)
     with hub_errors(location):
@@ -54,6 +54,11 @@ def release_file(location: str, name: str, into: Path | None = None) -> Path | N
             return Path(hf_hub_download(repository, name, repo_type="dataset", revision=revision, local_dir=into))
         except errors.RemoteEntryNotFoundError:
             return None
+        except errors.LocalEntryNotFoundError:
+            # With no network, an earlier answer that there is no such file still holds.
+            if try_to_load_from_cache(repository, name, repo_type="dataset", revision=revision) is _CACHED_NO_EXIST:
+                return None
+            raise
 
 
 def main_file(location: str, name: str) -> Path:

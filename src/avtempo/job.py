@@ -13,11 +13,12 @@ from typing import Any, Self
 from avtempo import layout
 from avtempo.config.schema import AnyBenchmark, AnySystem, Config
 from avtempo.errors import Stop, listing
-from avtempo.files import write_text
+from avtempo.files import digest, write_text
 from avtempo.models.keys import redact
 from avtempo.models.settings import Model
 from avtempo.records import read_json
 from avtempo.settings import Settings
+from avtempo.workflow import lock
 
 logger = logging.getLogger("avtempo")
 
@@ -30,8 +31,8 @@ class Task(Settings):
     name: str
     """The benchmark's name in the config."""
     benchmark: AnyBenchmark
-    systems: dict[str, AnySystem] = {}  # noqa: RUF012
-    models: dict[str, Model] = {}  # noqa: RUF012
+    systems: dict[str, AnySystem] = {}
+    models: dict[str, Model] = {}
     shard: int = 0
 
     def covers(self, video: str) -> bool:
@@ -75,6 +76,7 @@ class Job:
         parser = argparse.ArgumentParser()
         parser.add_argument("settings", type=Path)
         parser.add_argument("--log", type=Path, required=True)
+        parser.add_argument("--threads", type=int, default=1)
         for name in names:
             parser.add_argument(f"--{name}", type=Path, nargs="*", default=[])
         self._arguments = parser.parse_args()
@@ -88,6 +90,10 @@ class Job:
     def optional_path(self, name: str) -> Path | None:
         return next(iter(self.paths(name)), None)
 
+    @property
+    def threads(self) -> int:
+        return int(self._arguments.threads)
+
     def _settings(self) -> Any:
         return read_json(self._arguments.settings)["settings"]
 
@@ -100,6 +106,8 @@ class Job:
         return Config.model_validate(self._settings())
 
     def __enter__(self) -> Self:
+        # Where only Snakemake was killed, its job lives on. Waiting for it means that nothing is paid for twice.
+        lock.take(layout.STATE / "jobs" / f"{digest(str(self._arguments.log))[:16]}.lock", wait=True)
         self._arguments.log.parent.mkdir(parents=True, exist_ok=True)
         handler = logging.FileHandler(self._arguments.log, "w", encoding="utf-8", errors="backslashreplace")
         handler.setFormatter(_Redacting("%(asctime)s %(levelname)s %(message)s"))
@@ -116,11 +124,12 @@ class Job:
         logging.raiseExceptions = False  # the disk may be full
         message = redact(self._explain(error))
         logger.error(message)
-        print(f"\n{message}\n", file=sys.stderr)
         try:
+            # Snakemake's `onerror` shows it last of all, and only once if several jobs say the same.
             write_text(layout.MESSAGES / f"{secrets.token_hex(8)}.txt", message)
-        finally:
-            raise SystemExit(1)
+        except OSError:
+            print(message, file=sys.stderr)
+        raise SystemExit(1)
 
     def _explain(self, error: BaseException) -> str:
         if isinstance(error, Stop):

@@ -36,7 +36,7 @@ class Prompted(Settings):
 
     prompt_folder: ClassVar[Path | None] = None
 
-    prompts: dict[str, LocalPath] = {}  # noqa: RUF012
+    prompts: dict[str, LocalPath] = {}
 
     @model_validator(mode="after")
     def _known_prompts(self) -> Self:

@@ -81,7 +81,7 @@ def _codec(hint: Any) -> _Codec:
 
 
 def schema(row_type: type, notes: Mapping[str, Any] | None = None) -> pa.Schema:
-    metadata = {VERSION_KEY: str(FORMAT_VERSION), NOTES_KEY: json.dumps(notes or {}, sort_keys=True)}
+    metadata = {VERSION_KEY: str(FORMAT_VERSION), NOTES_KEY: json.dumps(notes or {})}
     return pa.schema(_codec(row_type).type, metadata)
 
 

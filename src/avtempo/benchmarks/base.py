@@ -38,8 +38,8 @@ class Release:
     sha256: str
     faults: list[str] = field(default_factory=list)
     """One line for each record that could not be loaded."""
-    faulty: list[tuple[str, str]] = field(default_factory=list)
-    """The id and task of each of those that has them. When skipped, they still count in `n_total`."""
+    faulty: list[Item] = field(default_factory=list)
+    """Those of them whose id and task can be read, with the rest blank. When skipped, they count in `n_total`."""
     left_out: list[str] = field(default_factory=list)
     """The ids of records that were not loaded because the config does not ask for them."""
 
@@ -105,6 +105,8 @@ class Benchmark(Prompted):
     """The keys that only grading reads. An entry with `responses_from` may change them."""
     columns: ClassVar[tuple[tuple[str, str], ...]]
     """The task and metric of each column in its paper's main table."""
+    release_files: ClassVar[tuple[str, ...]]
+    """Patterns for the files that `load` reads in the annotations' folder. A change to one reruns it."""
     media_advice: ClassVar[str] = ""
     has_captions: ClassVar[bool] = False
     media_is_embedded: ClassVar[bool] = False

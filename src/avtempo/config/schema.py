@@ -62,7 +62,7 @@ def _regraded(name: str, entry: dict[str, Any], entries: Mapping[str, Any]) -> d
 
 class Config(Settings):
     results: LocalPath = Field(default=Path("results"), validate_default=True)
-    models: dict[Name, Model] = {}  # noqa: RUF012
+    models: dict[Name, Model] = {}
     systems: dict[Name, AnySystem] = Field(min_length=1)
     benchmarks: dict[Name, AnyBenchmark] = Field(min_length=1)
     report: Report = Report()

@@ -153,6 +153,9 @@ class Calls:
         self.made.append(call)
         self.elapsed += call.latency
 
+    def settings_of(self, model: str) -> "Model":
+        return self._endpoints[model].settings
+
     def service(self, name: str, settings: "Model") -> "Endpoint":
         """An endpoint that is no entry under `models:`, such as a search service, with a journal of its own."""
         return self._endpoints.service(name, settings)

@@ -72,7 +72,9 @@ def _entry(response: Any, name: str, model: Model) -> "Entry":
     extra = getattr(message, "provider_specific_fields", None) or {}
     refusal = getattr(message, "refusal", None) or extra.get("refusal")
     reasoning = getattr(message, "reasoning_content", None) or extra.get("reasoning") or ""
-    finish = "refused" if refusal else {"content_filter": "refused", "length": "length"}.get(choice.finish_reason, "stop")
+    finish = (
+        "refused" if refusal else {"content_filter": "refused", "length": "length"}.get(choice.finish_reason, "stop")
+    )
     if message.content is None and finish == "stop" and not reasoning:
         raise PassingError(f"{name} sent a reply with no content")
     usage = getattr(response, "usage", None)

@@ -45,7 +45,9 @@ def _retry_after(error: Exception) -> float | None:
         delay = re.search(r'"retryDelay":\s*"([\d.]+)s"', str(error))  # Gemini says it in the body
         return float(delay[1]) if delay else None
     try:
-        return float(value) if re.fullmatch(r"[\d.]+", value) else parsedate_to_datetime(value).timestamp() - time.time()
+        return (
+            float(value) if re.fullmatch(r"[\d.]+", value) else parsedate_to_datetime(value).timestamp() - time.time()
+        )
     except ValueError:
         return None
 

@@ -74,7 +74,9 @@ class Journal:
             path = self._folder / f"{time.time_ns()}-{secrets.token_hex(4)}.jsonl"
             self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
             self._files.append(path)
-        line = memoryview(f"{json.dumps({'version': JOURNAL_VERSION, 'key': key, 'job': job, 'reply': reply})}\n".encode())
+        line = memoryview(
+            f"{json.dumps({'version': JOURNAL_VERSION, 'key': key, 'job': job, 'reply': reply})}\n".encode()
+        )
         offset = os.lseek(self._descriptor, 0, os.SEEK_CUR)
         try:
             while line:

@@ -33,7 +33,7 @@ class Model(Settings):
     api_base: str | None = None
     api_key_env: str | None = None
     revision: str | None = None
-    params: FreeForm = {}  # noqa: RUF012
+    params: FreeForm = {}
     concurrency: PositiveInt = 8
     requests_per_minute: PositiveFloat | None = None
     timeout: PositiveFloat = 600

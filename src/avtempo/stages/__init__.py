@@ -1,1 +1,1 @@
-"""The work of each rule."""
+"""The work of each rule: paths in, Parquet out."""

@@ -69,6 +69,8 @@ class Reading(NamedTuple):
     size: Size | None = None
     frames_per_ask: int | None = None
     """None: all frames."""
+    window: float | None = None
+    """How far back it looks. None: to the start."""
     sound: bool = False
     first_seconds: float | None = None
 
@@ -78,6 +80,8 @@ class System(Prompted):
 
     kinds: ClassVar[frozenset[Kind]] = frozenset({"ask", "watch", "narrate"})
     is_baseline: ClassVar[bool] = False
+    local_keys: ClassVar[frozenset[str]] = frozenset()
+    """Keys that hold paths or placement. They differ between machines, so the signature leaves them out."""
 
     strategy: str
     published_as: str | None = None

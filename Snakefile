@@ -1,0 +1,24 @@
+"""Evaluate audio-visual models on time. config/README.md says how to configure a run."""
+
+from avtempo.workflow.plan import Plan
+
+plan = Plan.of(workflow, config)
+
+
+workdir: plan.results
+
+
+include: "rules/common.smk"
+include: "rules/ingest.smk"
+include: "rules/acquire.smk"
+include: "rules/prepare.smk"
+include: "rules/infer.smk"
+include: "rules/grade.smk"
+include: "rules/score.smk"
+include: "rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        rules.report.output,

@@ -1,0 +1,16 @@
+# The demo. Its data is generated into demo-data/, and it needs no key, GPU or download.
+note: >-
+  This is the demo. Its data is synthetic, and its systems are built-in baselines,
+  so these numbers say nothing about any model or any real benchmark.
+results: results
+systems:
+  detector: {strategy: signal_detector}
+  random: {strategy: prior}
+  constant: {strategy: constant}
+benchmarks:
+  demo-trace:
+    format: avtrace
+    annotations: demo-data/avtrace
+    sha256: any
+    media: demo-data/avtrace/media
+    systems: [detector, random, constant]

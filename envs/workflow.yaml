@@ -1,0 +1,7 @@
+# The workflow's own rules under `--sdm conda`.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip

@@ -1,0 +1,2 @@
+# Snakemake applies this profile by itself. Work that a kill cut short resumes from the journal.
+rerun-incomplete: true

@@ -1,0 +1,46 @@
+rule normalize:
+    """Turn every system's replies into canonical answers. The references are no input."""
+    input:
+        settings=plan.settings.grade,
+        blind="{graded}/items.parquet",
+        responses=plan.responses,
+    output:
+        "{graded}/normalized.parquet",
+    log:
+        "logs/{graded}/normalize.log",
+    conda:
+        "../envs/workflow.yaml"
+    resources:
+        **plan.model_slots(plan.grader_models),
+        mem_mb=plan.growing(2000),
+        runtime=plan.growing(360),
+    params:
+        script=plan.script("grade"),
+    shell:
+        "{params.script:q} {input.settings:q} --log {log:q} --items {input.blind:q} --responses {input.responses:q}"
+        " --grades {output:q}"
+
+
+rule judge:
+    """Have every system's responses judged against the references."""
+    input:
+        settings=plan.settings.grade,
+        blind="{graded}/items.parquet",
+        references="{graded}/references.parquet",
+        media=plan.media_for_judge,
+        responses=plan.responses,
+    output:
+        "{graded}/verdicts.parquet",
+    log:
+        "logs/{graded}/judge.log",
+    conda:
+        "../envs/workflow.yaml"
+    resources:
+        **plan.model_slots(plan.grader_models),
+        mem_mb=plan.growing(4000),
+        runtime=plan.growing(720),
+    params:
+        script=plan.script("grade"),
+    shell:
+        "{params.script:q} {input.settings:q} --log {log:q} --items {input.blind:q} --responses {input.responses:q}"
+        " --references {input.references:q} --media {input.media:q} --grades {output:q}"

@@ -1,0 +1,40 @@
+rule ingest:
+    """Check and load the annotations. Blind items and references are written apart."""
+    input:
+        settings=plan.settings.ingest,
+    output:
+        blind="{benchmark}/items.parquet",
+        references="{benchmark}/references.parquet",
+    log:
+        "logs/{benchmark}/ingest.log",
+    localrule: True
+    conda:
+        "../envs/workflow.yaml"
+    resources:
+        mem_mb=plan.growing(2000),
+        runtime=plan.growing(120),
+    params:
+        script=plan.script("ingest"),
+    shell:
+        "{params.script:q} {input.settings:q} --log {log:q} --items {output.blind:q} --references {output.references:q}"
+
+
+rule borrow:
+    """An entry with `responses_from` gets its own copy of its origin's tables."""
+    input:
+        plan.origin_table,
+    output:
+        "{graded}/{table}.parquet",
+    log:
+        "logs/{graded}/borrow/{table}.log",
+    wildcard_constraints:
+        graded=plan.pattern(plan.borrowers),
+        table="items|references|media|[^/]+/responses",
+    localrule: True
+    conda:
+        "../envs/workflow.yaml"
+    resources:
+        mem_mb=100,
+        runtime=10,
+    shell:
+        "cp {input:q} {output:q} 2>{log:q}"

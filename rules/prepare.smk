@@ -1,0 +1,45 @@
+rule prepare:
+    """Decode and cut one shard's videos, once for all systems."""
+    input:
+        settings=plan.settings.prepare,
+        blind="{benchmark}/items.parquet",
+        media="{benchmark}/media.parquet",
+    output:
+        "{benchmark}/_prepared/{shard}.parquet",
+    log:
+        "logs/{benchmark}/prepare-{shard}.log",
+    conda:
+        "../envs/workflow.yaml"
+    threads: plan.decoding_threads
+    resources:
+        mem_mb=plan.growing(4000),
+        runtime=plan.growing(480),
+    params:
+        script=plan.script("prepare"),
+    shell:
+        "{params.script:q} {input.settings:q} --log {log:q} --threads {threads} --items {input.blind:q}"
+        " --media {input.media:q} --prepared {output:q}"
+
+
+rule transcribe:
+    """Read one shard's captions, or recognize its speech."""
+    input:
+        settings=plan.settings.transcribe,
+        blind="{benchmark}/items.parquet",
+        media="{benchmark}/media.parquet",
+        checked=ancient(plan.free_checks),
+    output:
+        "{benchmark}/_transcripts/{shard}.parquet",
+    log:
+        "logs/{benchmark}/transcribe-{shard}.log",
+    conda:
+        "../envs/workflow.yaml"
+    resources:
+        **plan.model_slots(plan.asr_models),
+        mem_mb=plan.growing(2000),
+        runtime=plan.growing(480),
+    params:
+        script=plan.script("transcribe"),
+    shell:
+        "{params.script:q} {input.settings:q} --log {log:q} --items {input.blind:q} --media {input.media:q}"
+        " --transcripts {output:q}"

@@ -1,0 +1,7 @@
+from avtempo.job import Job
+from avtempo.stages.infer import infer
+
+with Job("items", "media", "transcripts", "responses") as job:
+    infer(
+        job.task, job.path("items"), job.optional_path("media"), job.optional_path("transcripts"), job.path("responses")
+    )

@@ -1,0 +1,149 @@
+"""Load `test.json` and `provenance.jsonl`."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from avtempo.benchmarks.avtrace import AVTrace
+from avtempo.benchmarks.base import Release
+from avtempo.errors import Stop, listing
+from avtempo.files import sha256, stays_inside
+from avtempo.hub import main_file, release_file
+from avtempo.items import Item, Reference
+from avtempo.job import warn
+from avtempo.records import Checker, Record, read_records
+
+OFFICIAL_SHA256 = "e33aa57c586117bc8defc3675176e0288a644719adc15c3939056b2eff1b2853"
+LEAK_NOTICE = "the Cat4 cutoff lies after the start of the target step, so the model sees part of the answer"
+
+_SECONDS = {"type": "number"}
+_TEXT = {"type": "string"}
+_WORDS = {"type": "string", "pattern": r"\S"}
+_ID = {"type": ["string", "integer"], "pattern": r"\S"}
+
+
+def _object(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def _list(items: Mapping[str, Any]) -> dict[str, Any]:
+    return {"type": "array", "items": items, "minItems": 1}
+
+
+_SPAN = _object(start=_SECONDS, end=_SECONDS)
+_STEPS = _list(_object(step=_TEXT, start=_SECONDS, end=_SECONDS))
+_ANSWERS = {
+    "Cat1": _SECONDS,
+    "Cat2": {**_list(_SPAN), **_SPAN, "type": ["object", "array"]},
+    "Cat3": {"enum": ["yes", "no"]},
+    "Cat4": _object(observed_steps=_STEPS, target_step=_object(event=_WORDS, start=_SECONDS, end=_SECONDS)),
+    "Cat5": _object(start=_SECONDS, end=_SECONDS, description=_TEXT),
+    "Cat6": _STEPS,
+    "Cat7": _object(
+        anchor_start=_SECONDS,
+        anchor_end=_SECONDS,
+        relation=_TEXT,
+        target_start=_SECONDS,
+        target_end=_SECONDS,
+        answer=_TEXT,
+    ),
+}
+
+
+def _record_schema(answer: Mapping[str, Any]) -> dict[str, Any]:
+    duration = {"type": "number", "exclusiveMinimum": 0}
+    return _object(id=_ID, category=_ID, video_path=_WORDS, duration=duration, question=_WORDS, answer=answer)
+
+
+def cutoff(answer: Mapping[str, Any]) -> float:
+    """Where a Cat4 clip is cut, by the dataset card's formula."""
+    observed = answer["observed_steps"][-1]["end"]
+    return round(float(max(min(observed + 2.0, answer["target_step"]["start"] - 1.0), observed)), 6)
+
+
+def _field(record: Record, name: str) -> Any:
+    """A field of a record that has not been validated."""
+    fields = record.value if isinstance(record.value, dict) else {}
+    return next((value for key, value in fields.items() if key.strip().lower() == name), None)
+
+
+def _category(record: Record) -> str | None:
+    match = re.fullmatch(
+        r"(?:cat(?:egory)?[ _-]?)?([1-7])(?:\.0)?(?:[ _:-].*)?", str(_field(record, "category")).strip().lower()
+    )
+    return f"Cat{match[1]}" if match else None
+
+
+def _backward_spans(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key in value:
+            start, end = value[key], value.get(f"{key.removesuffix('start')}end")
+            if (
+                key.endswith("start")
+                and isinstance(start, int | float)
+                and isinstance(end, int | float)
+                and end < start
+            ):
+                yield f"a span ends at {end}, before its start at {start}"
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _backward_spans(inner)
+
+
+def _problems(row: Mapping[str, Any], category: str | None, is_repeated: bool) -> Iterator[str]:
+    if category is None:
+        yield f"category: {row['category']!r} is none of Cat1 to Cat7"
+    if is_repeated:
+        yield "the id is given more than once"
+    if not stays_inside(row["video_path"]):
+        yield f"video_path: {row['video_path']!r} leaves the media folder"
+    yield from _backward_spans(row["answer"])
+    if category == "Cat4" and cutoff(row["answer"]) <= 0:
+        yield "the cutoff leaves nothing of the clip"
+
+
+def _sources(benchmark: AVTrace) -> dict[str, str]:
+    path = release_file(benchmark.annotations, "provenance.jsonl")
+    if path is None:
+        warn("There is no provenance.jsonl beside the annotations, so intervals take each file for a source video.")
+        return {}
+    checker = Checker(_object(id=_ID, source_dataset=_TEXT, source_video_id={"type": ["string", "integer", "null"]}))
+    faults: list[str] = []
+    rows = [row for record in read_records(path) if (row := checker.check(record, faults))]
+    if faults and benchmark.on_error == "stop":
+        raise Stop(listing(f"{path} has bad records:", faults, "Mend them, or set `on_error: skip`."))
+    known = (row for row in rows if row["source_video_id"] not in (None, ""))
+    return {str(row["id"]).strip(): f"{row['source_dataset']}/{row['source_video_id']}" for row in known}
+
+
+def load(benchmark: AVTrace) -> Release:
+    path = main_file(benchmark.annotations, "test.json")
+    release = Release([], [], sha256(path))
+    benchmark.verify(path, release.sha256, OFFICIAL_SHA256)
+    sources = _sources(benchmark)
+    checkers = {category: Checker(_record_schema(answer)) for category, answer in (*_ANSWERS.items(), (None, {}))}
+    records = read_records(path)
+    uses = Counter(str(_field(record, "id")).strip() for record in records)
+    for record in records:
+        category, given_id = _category(record), _field(record, "id")
+        row = checkers[category].check(record, release.faults)
+        if row and (problems := list(_problems(row, category, uses[str(given_id).strip()] > 1))):
+            release.faults.append(f"{record.where} (id {given_id}): {'; '.join(problems)}")
+        elif row and category:
+            _add(release, benchmark, row, category, sources)
+            continue
+        if category and given_id is not None:
+            release.faulty.append(Item(str(given_id).strip(), category, "ask", "", "", "", ""))
+    return release
+
+
+def _add(
+    release: Release, benchmark: AVTrace, row: Mapping[str, Any], category: str, sources: Mapping[str, str]
+) -> None:
+    identity, video, answer = str(row["id"]).strip(), row["video_path"].strip(), row["answer"]
+    time = cutoff(answer) if category == "Cat4" else None
+    prompt = benchmark.render(category.lower(), question=row["question"])
+    source = sources.get(identity, video)
+    release.items.append(Item(identity, category, "ask", video, prompt, row["question"], source, row["duration"], time))
+    leaks = time is not None and time > answer["target_step"]["start"]
+    release.references.append(Reference(identity, answer, notice=LEAK_NOTICE if leaks else ""))

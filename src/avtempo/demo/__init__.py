@@ -1,0 +1,24 @@
+"""The demo's data: small sets in each release's format, whose answers follow from how the clips are made."""
+
+import shutil
+from importlib import import_module
+from pathlib import Path
+
+from avtempo.files import write_text
+from avtempo.workflow.code import code_digest
+
+FOLDER = "demo-data"
+GENERATORS = {"avtrace": "avtempo.demo.avtrace"}
+
+
+def generate(base: Path) -> None:
+    """Write each set under `base`, unless this version of it is there."""
+    for name, module in GENERATORS.items():
+        folder = base / FOLDER / name
+        mark, version = folder / ".generated", code_digest(module)
+        if mark.exists() and mark.read_text() == version:
+            continue
+        if mark.exists():
+            shutil.rmtree(folder)
+        import_module(module).write(folder)
+        write_text(mark, version)

@@ -1,0 +1,20 @@
+"""Join a system's shards into one table, which is the same however many there were."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from avtempo import tables
+from avtempo.items import Response
+
+
+def gather(shards: Sequence[Path], output: Path) -> None:
+    notes = [tables.read_notes(path) for path in shards]
+    signature = notes[0]["signature"]
+    if sources := sorted({source for shard in notes for source in shard["transcripts"]}):
+        signature["transcript"] = ",".join(sources)
+    joined = pa.concat_tables(tables.read_arrow(path) for path in shards).sort_by("id").combine_chunks()
+    tables.write_arrow(
+        output, joined.replace_schema_metadata(tables.schema(Response, {"signature": signature}).metadata)
+    )

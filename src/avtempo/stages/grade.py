@@ -1,0 +1,106 @@
+"""Normalize or judge the responses of all systems, in one job, so that the grader is loaded once."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from avtempo import layout, tables
+from avtempo.benchmarks.base import Case
+from avtempo.errors import ItemError, PassingError
+from avtempo.files import digest
+from avtempo.items import Grade, Item, Reference, Response, Status
+from avtempo.job import Task
+from avtempo.media.info import MediaError, MediaInfo
+from avtempo.media.source import Source
+from avtempo.models.calls import Calls, finish_all
+from avtempo.models.endpoint import Endpoints
+from avtempo.stages.signatures import model_signature
+from avtempo.stages.videos import RETRY_ADVICE, Progress, by_video, media_fault, read_media, side_by_side
+
+
+class _Grading:
+    def __init__(
+        self,
+        task: Task,
+        responses: Mapping[str, Mapping[str, Response]],
+        references: Mapping[str, Reference],
+        media: Mapping[str, MediaInfo],
+    ) -> None:
+        self._task, self._responses, self._references, self._media = task, responses, references, media
+        self._grade = task.benchmark.module("grading").grade
+        self._endpoints = Endpoints(task.models, task.label)
+        self.grades: list[Grade] = []
+        self.passing: list[str] = []
+
+    async def run(self, items: Sequence[Item]) -> None:
+        self._progress = Progress(self._task.label, len(items) * len(self._responses), self._endpoints)
+        try:
+            async with self._endpoints:
+                await side_by_side(by_video(items), self._video, self._endpoints, self._task.models)
+        finally:
+            self._progress.close()
+
+    async def _video(self, items: list[Item]) -> None:
+        looking = {item.id for item in items if self._task.benchmark.looks_at(item)}
+        with ExitStack() as stack:
+            view = None
+            if looking and (info := self._media[items[0].video]).status == "ok":
+                view = stack.enter_context(Source(info, layout.CACHE)).view()
+            cases = [
+                (
+                    system,
+                    Case(item, responses[item.id], self._references.get(item.id), view if item.id in looking else None),
+                )
+                for item in items
+                for system, responses in self._responses.items()
+            ]
+            grades = await finish_all(self._case(system, case) for system, case in cases)
+        self.grades += grades
+        self._progress.advance(len(cases))
+
+    async def _case(self, system: str, case: Case) -> Grade:
+        item = case.item
+        if case.response.status != "ok":
+            return Grade(system, item.id, case.response.status, case.response.reason)
+        if case.view is None and self._task.benchmark.looks_at(item):
+            return Grade(system, item.id, "no_media", media_fault(item, self._media) or "")
+        # The system's name is no part of the key, so equal responses share one verdict.
+        calls = Calls(self._endpoints, item.id)
+        try:
+            result = await self._grade(self._task.benchmark, case, calls)
+        except (ItemError, PassingError) as error:
+            if isinstance(error, PassingError):
+                self.passing.append(f"{item.id} of {system}: {error}")
+            status: Status = "no_media" if isinstance(error, MediaError) else "failed"
+            return Grade(system, item.id, status, f"not graded: {error}", calls=tuple(calls.made))
+        return Grade(system, item.id, result=result, calls=tuple(calls.made))
+
+
+def _signature(task: Task) -> dict[str, str]:
+    benchmark = task.benchmark
+    grader = benchmark.grader
+    if benchmark.grader_model:
+        prompts = {name: text for name, text in benchmark.prompt_digests().items() if benchmark.is_grader_prompt(name)}
+        grader = f"{model_signature(task.models[grader])}+{digest(prompts)[:6]}"
+    return {"normalizer" if benchmark.blind else "judge": grader}
+
+
+def grade(
+    task: Task,
+    items_path: Path,
+    responses_paths: Sequence[Path],
+    references_path: Path | None,
+    media_path: Path | None,
+    output: Path,
+) -> None:
+    responses = {
+        path.parent.name: {row.id: row for row in tables.read(path, Response, leave_out=("calls", "trace"))}
+        for path in responses_paths
+    }
+    references = {row.id: row for row in tables.read(references_path, Reference)} if references_path else {}
+    grading = _Grading(task, responses, references, read_media(media_path))
+    asyncio.run(grading.run(tables.read(items_path, Item)))
+    task.give_up_on("responses could not be graded", sorted(grading.passing), RETRY_ADVICE, passing=True)
+    grades = sorted(grading.grades, key=lambda row: (row.system, row.id))
+    tables.write(output, Grade, grades, {"signature": _signature(task)})

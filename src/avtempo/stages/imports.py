@@ -1,0 +1,33 @@
+"""Match imported responses, in our layout or a benchmark's official one, to the items."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from avtempo.errors import Stop, listing
+from avtempo.items import Item, Response
+from avtempo.job import Task
+from avtempo.systems.imported import Imported
+
+
+def imported_responses(
+    task: Task, system: Imported, items: Sequence[Item], left_out: Sequence[str]
+) -> dict[str, Response]:
+    """A response for every item. Ids in `left_out` are in the release but not in this run, and are passed over."""
+    if not system.path.exists():
+        raise Stop(f"{system.path} does not exist. Check `path:` of the imported system.")
+    benchmark, known = task.benchmark, {item.id: item for item in items}
+    faults: list[str] = []
+    responses = benchmark.module("official").read(benchmark, system.path) if benchmark.has_module("official") else None
+    if responses is None:
+        responses = system.read(known, faults)
+    in_release = known.keys() | left_out
+    for identity, count in Counter(response.id for response in responses).items():
+        if identity not in in_release:
+            faults.append(f"id {identity!r} is not in the annotations")
+        elif count > 1:
+            faults.append(f"id {identity!r} is given {count} times")
+    if faults:
+        advice = "Mend the file. If it belongs to another benchmark, say which systems run on this one with `systems:`."
+        raise Stop(listing(f"{task.name}: {system.path} cannot be imported:", faults, advice))
+    found = {response.id: response for response in responses}
+    return {item.id: found.get(item.id) or Response(item.id, "failed", "the import lacks this id") for item in items}

@@ -1,0 +1,121 @@
+"""Put one shard's items to one system."""
+
+import asyncio
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from avtempo import layout, tables
+from avtempo.files import digest
+from avtempo.items import Item, Response
+from avtempo.job import Task
+from avtempo.media.captions import Transcript
+from avtempo.media.info import Cue, MediaInfo
+from avtempo.media.source import Source
+from avtempo.media.view import View
+from avtempo.models.calls import finish_all
+from avtempo.models.endpoint import Endpoints
+from avtempo.stages.imports import imported_responses
+from avtempo.stages.signatures import model_signature
+from avtempo.stages.videos import RETRY_ADVICE, Progress, by_video, media_fault, read_media, side_by_side
+from avtempo.systems.base import System
+from avtempo.systems.driver import Lane, lanes, takes, unsupported
+from avtempo.systems.imported import Imported
+
+
+def _blank_view(items: Sequence[Item], cues: Sequence[Cue]) -> View:
+    times = [time for item in items for time in (item.duration, item.time, item.until) if time is not None]
+    return View.blank(max(times, default=0.0), cues)
+
+
+class _Inference:
+    def __init__(self, task: Task, media: Mapping[str, MediaInfo], transcripts: Mapping[str, Transcript]) -> None:
+        self._task, self._media, self._transcripts = task, media, transcripts
+        self._name, self._system = next(iter(task.systems.items()))
+        self._endpoints = Endpoints(task.models, task.label)
+        self.responses: list[Response] = []
+        self.passing: list[Response] = []
+
+    async def run(self, items: Sequence[Item]) -> None:
+        self._progress = Progress(self._task.label, len(items), self._endpoints)
+        try:
+            async with self._endpoints:
+                await side_by_side(by_video(items), self._video, self._endpoints, self._task.models)
+        finally:
+            self._progress.close()
+            self._system.shutdown()
+
+    def _deliver(self, response: Response, passing: bool = False) -> None:
+        self.responses.append(response)
+        if passing:
+            self.passing.append(response)
+        self._progress.advance()
+
+    def _obstacle(self, item: Item) -> Response | None:
+        if not takes(self._system, item):
+            return unsupported(self._system, item)
+        if self._media and (fault := media_fault(item, self._media)):
+            return Response(item.id, "no_media", fault)
+        if (transcript := self._transcripts.get(item.video)) and transcript.source == "failed":
+            return Response(item.id, "failed", f"no transcript: {transcript.reason}")
+        return None
+
+    async def _video(self, items: list[Item]) -> None:
+        runnable = []
+        for item in items:
+            if obstacle := self._obstacle(item):
+                self._deliver(obstacle)
+            else:
+                runnable.append(item)
+        if not runnable:
+            return
+        video, voice = items[0].video, items[0].voice
+        cues = self._transcripts[video].cues if video in self._transcripts else ()
+        with ExitStack() as stack:
+            whole = None
+            if self._system.needs_media:
+                source = Source(self._media[video], layout.CACHE, cues=cues, voice=self._media.get(voice or ""))
+                whole = stack.enter_context(source).view()
+            await finish_all(
+                self._lane(lane, whole or _blank_view(lane, cues)) for lane in lanes(self._system, runnable)
+            )
+
+    async def _lane(self, items: list[Item], whole: View) -> None:
+        skip = self._task.benchmark.on_error == "skip"
+        saved = await Lane(self._system, items, whole, self._endpoints, self._deliver, skip=skip).run()
+        folder = layout.stream_folder(self._task.name, self._name, items[0].conversation or items[0].id)
+        shutil.rmtree(folder, ignore_errors=True)
+        if any(rows for _, rows in saved.values()):
+            for name, (row_type, rows) in saved.items():
+                tables.write(folder / f"{name}.parquet", row_type, rows)
+
+
+def _notes(task: Task, system: System, transcripts: Mapping[str, Transcript]) -> dict[str, Any]:
+    signature = {"strategy": system.strategy}
+    if task.models:
+        signature["model"] = ",".join(map(model_signature, task.models.values()))
+    signature |= system.signature()
+    if task.models or system.signature():
+        # Covers the settings that have no words of their own in the signature.
+        settings = system.model_dump(mode="json", exclude={"prompts", "published_as", *system.local_keys})
+        signature["setup"] = digest([settings, system.prompt_digests()])[:6]
+    return {"signature": signature, "transcripts": sorted({entry.source for entry in transcripts.values()})}
+
+
+def infer(task: Task, items_path: Path, media_path: Path | None, transcripts_path: Path | None, output: Path) -> None:
+    name, system = next(iter(task.systems.items()))
+    everything = tables.read(items_path, Item)
+    items = [item for item in everything if task.covers(item.video)]
+    transcripts = {row.id: row for row in tables.read(transcripts_path, Transcript)} if transcripts_path else {}
+    if isinstance(system, Imported):
+        found = imported_responses(task, system, everything, tables.read_notes(items_path)["left_out"])
+        responses = [found[item.id] for item in items]
+    else:
+        inference = _Inference(task, read_media(media_path), transcripts)
+        asyncio.run(inference.run(items))
+        faults = sorted(f"{response.id}: {response.reason}" for response in inference.passing)
+        task.give_up_on(f"items got no response from {name}", faults, RETRY_ADVICE, passing=True)
+        responses = inference.responses
+    tables.write(output, Response, sorted(responses, key=lambda row: row.id), _notes(task, system, transcripts))

@@ -1,0 +1,38 @@
+"""Annotations in; blind items and references out, apart."""
+
+from collections import Counter
+from pathlib import Path
+
+from avtempo import tables
+from avtempo.benchmarks.base import Release
+from avtempo.errors import Stop
+from avtempo.files import digest
+from avtempo.items import Item, Reference
+from avtempo.job import Task, warn
+
+
+def ingest(task: Task, items_path: Path, references_path: Path) -> None:
+    benchmark = task.benchmark
+    release: Release = benchmark.module("release").load(benchmark)
+    task.give_up_on("bad records in the annotations", release.faults, "Mend them.", passing=False)
+
+    loaded = {item.id for item in release.items}
+    faulty = list({item.id: item for item in release.faulty if item.id not in loaded}.values())
+    chosen = {item.id for item in benchmark.choose([*release.items, *faulty])}
+    items = [item for item in release.items if item.id in chosen]
+    if not items:
+        raise Stop(f"{task.name}: {benchmark.annotations} holds no usable record.")
+    references = [reference for reference in release.references if reference.id in chosen]
+    for notice, count in Counter(reference.notice for reference in references if reference.notice).items():
+        warn(f"{task.name}: {count:,} of the records: {notice}.")
+
+    prompts = {name: text for name, text in benchmark.prompt_digests().items() if not benchmark.is_grader_prompt(name)}
+    notes = {
+        "sha256": release.sha256,
+        "faults": release.faults,
+        "skipped": [[item.id, item.task] for item in faulty if item.id in chosen],
+        "left_out": [*release.left_out, *sorted(loaded - chosen), *(item.id for item in faulty)],
+        "signature": {"data": release.sha256[:8], "subset": benchmark.subset(), "prompts": digest(prompts)[:6]},
+    }
+    tables.write(references_path, Reference, references)
+    tables.write(items_path, Item, items, notes)

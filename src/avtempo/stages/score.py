@@ -1,0 +1,61 @@
+"""Per-item scores. This is pure: it calls no model and opens no media."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from avtempo import tables
+from avtempo.benchmarks.base import Benchmark
+from avtempo.items import Grade, Item, Reference, Response, Score
+from avtempo.job import Task
+
+
+def _scores(
+    benchmark: Benchmark,
+    items: Sequence[Item],
+    references: Mapping[str, Reference],
+    responses: Mapping[str, Response],
+    grades: Mapping[str, Grade],
+    skipped: Sequence[tuple[str, str]],
+) -> Iterator[Score]:
+    """A metric that does not apply to a response has no row. One that could not be worked out has no value."""
+    measure, metrics = benchmark.module("scoring").score, benchmark.metrics()
+    for item in items:
+        grade = grades[item.id]
+        if grade.status == "ok":
+            values = measure(benchmark, item, references[item.id], responses[item.id], grade.result)
+            yield from (Score(item.id, item.task, metric, float(value)) for metric, value in values.items())
+        else:
+            yield from (
+                Score(item.id, item.task, one.name, None, grade.status, grade.reason) for one in metrics[item.task]
+            )
+    for identity, task in skipped:
+        yield from (Score(identity, task, one.name, None, "failed", "bad record") for one in metrics.get(task, ()))
+
+
+def score(
+    task: Task,
+    items_path: Path,
+    references_path: Path,
+    responses_paths: Sequence[Path],
+    grades_path: Path,
+    outputs: Sequence[Path],
+) -> None:
+    benchmark = task.benchmark
+    items, item_notes = tables.read(items_path, Item), tables.read_notes(items_path)
+    references = {row.id: row for row in tables.read(references_path, Reference)}
+    all_grades = tables.read(grades_path, Grade, leave_out=("calls",))
+    for responses_path, output in zip(responses_paths, outputs, strict=True):
+        responses = {row.id: row for row in tables.read(responses_path, Response, leave_out=("calls", "trace"))}
+        grades = {row.id: row for row in all_grades if row.system == responses_path.parent.name}
+        signature = {
+            "format": benchmark.format,
+            **item_notes["signature"],
+            **benchmark.signature(),
+            **tables.read_notes(responses_path)["signature"],
+            **tables.read_notes(grades_path)["signature"],
+            "metrics": f"v{benchmark.metric_version}",
+        }
+        if benchmark.has_module("official") and (export := getattr(benchmark.module("official"), "export", None)):
+            export(benchmark, list(responses.values()), output.parent / "official")
+        rows = _scores(benchmark, items, references, responses, grades, item_notes["skipped"])
+        tables.write(output, Score, rows, {"signature": signature})

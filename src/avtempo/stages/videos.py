@@ -1,0 +1,90 @@
+"""What the stages that work video by video share."""
+
+import asyncio
+import sys
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from tqdm import tqdm
+
+from avtempo import tables
+from avtempo.benchmarks.base import seeded_order
+from avtempo.items import Item
+from avtempo.media.info import MediaInfo
+from avtempo.models.calls import finish_all
+from avtempo.models.endpoint import Endpoints
+from avtempo.models.settings import Model
+
+# A question may come this long after the last frame: lengths in annotations are rounded.
+END_SLACK = 0.25
+RETRY_ADVICE = "Every reply so far is kept: run the same command again to ask only for these."
+
+Work = TypeVar("Work")
+
+
+def by_video(items: Iterable[Item]) -> list[list[Item]]:
+    """In one seeded order, so that systems which stop early have finished the same videos."""
+    groups: dict[tuple[str, str], list[Item]] = defaultdict(list)
+    for item in items:
+        groups[item.video, item.voice or ""].append(item)
+    return [groups[key] for key in sorted(groups, key=lambda key: (seeded_order(key[0]), key))]
+
+
+def read_media(path: Path | None) -> dict[str, MediaInfo]:
+    return {info.id: info for info in tables.read(path, MediaInfo)} if path else {}
+
+
+def media_fault(item: Item, media: Mapping[str, MediaInfo]) -> str | None:
+    """Why this item has no usable media, if so."""
+    for name in filter(None, (item.video, item.voice)):
+        if media[name].status != "ok":
+            return f"{media[name].status.replace('_', ' ')}: {media[name].reason or name}"
+    duration = media[item.video].duration
+    if item.time is not None and item.time > duration + END_SLACK:
+        return f"time outside the video: it is asked at {item.time:g} s, and {item.video} lasts {duration:g} s"
+    return None
+
+
+async def side_by_side(
+    work: Iterable[Work], do: Callable[[Work], Awaitable[None]], endpoints: Endpoints, models: Mapping[str, Model]
+) -> None:
+    """Keep enough work under way to fill every model's slots, and no more."""
+    pending = iter(work)
+
+    async def worker() -> None:
+        for piece in pending:
+            endpoints.raise_if_halted()
+            try:
+                await do(piece)
+            except Exception as error:
+                endpoints.halt(error)
+                raise
+            await asyncio.sleep(0)
+
+    await finish_all(worker() for _ in range(4 + sum(model.concurrency for model in models.values())))
+
+
+class Progress:
+    """A bar on a terminal, and a line now and then in a log."""
+
+    def __init__(self, label: str, total: int, endpoints: Endpoints) -> None:
+        self._endpoints = endpoints
+        pace = 0.5 if sys.stderr.isatty() else 60
+        self._bar = tqdm(total=total, desc=label, unit="item", delay=2 * pace, mininterval=pace, miniters=0)
+        self._ticker = asyncio.create_task(self._tick(pace))
+
+    def advance(self, count: int = 1) -> None:
+        self._bar.set_postfix(self._endpoints.counts(), refresh=False)
+        self._bar.update(count)
+
+    async def _tick(self, pace: float) -> None:
+        """One item can take thousands of calls, which show meanwhile."""
+        while True:
+            await asyncio.sleep(pace)
+            self.advance(0)
+
+    def close(self) -> None:
+        self._ticker.cancel()
+        self._bar.close()

@@ -1,0 +1,143 @@
+"""The one driver: it puts items to a system on a stream clock, which owes nothing to wall time."""
+
+import math
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from avtempo.errors import ItemError, PassingError
+from avtempo.items import Call, Item, Response, Status, Utterance
+from avtempo.media.info import MediaError
+from avtempo.media.view import View
+from avtempo.models.calls import Calls
+from avtempo.models.endpoint import Endpoints
+from avtempo.systems.base import Exchange, System, Turn
+
+Tables = Mapping[str, tuple[type, Sequence[Any]]]
+Deliver = Callable[[Response, bool], None]
+"""Takes each response as it is finished, and whether it failed through trouble that may pass."""
+
+_EPSILON = 1e-6
+
+
+def takes(system: System, item: Item) -> bool:
+    return system.supports(item.kind) and (system.can_search or not item.needs_search)
+
+
+def unsupported(system: System, item: Item) -> Response:
+    reason = "no search is configured" if system.supports(item.kind) else f"the strategy cannot {item.kind}"
+    return Response(item.id, "unsupported", reason)
+
+
+def lanes(system: System, items: Iterable[Item]) -> list[list[Item]]:
+    """One video's items, split into those that must run in order. Lanes run side by side."""
+    groups: dict[tuple[str, str], list[Item]] = defaultdict(list)
+    for item in items:
+        if item.conversation is not None and (system.continuous or item.kind == "ask"):
+            groups["conversation", item.conversation].append(item)
+        else:
+            groups["item", item.id].append(item)
+    return list(groups.values())
+
+
+class Lane:
+    """One session's way through one stream."""
+
+    def __init__(
+        self, system: System, items: Sequence[Item], whole: View, endpoints: Endpoints, deliver: Deliver, *, skip: bool
+    ) -> None:
+        """With `skip`, later questions go on past one that keeps failing, though their history then lacks it."""
+        self._system, self._whole, self._endpoints, self._deliver, self._skip = system, whole, endpoints, deliver, skip
+        self._waiting = deque(sorted(items, key=self._start))
+        self._standing: dict[Turn, Item] = {}
+        self._history: tuple[Exchange, ...] = ()
+        self._stream_calls = Calls(endpoints, f"stream {items[0].video}")
+        self._session = system.open()
+        self._ticks = 0
+        self._now = 0.0
+
+    async def run(self) -> Tables:
+        """Returns what a continuous session saves, with the calls that served no one item."""
+        try:
+            while self._waiting or self._standing:
+                await self._step()
+            return {**self._session.tables(), "calls": (Call, self._stream_calls.made)}
+        finally:
+            await self._session.close()
+
+    def _start(self, item: Item) -> float:
+        if item.time is None:
+            return self._whole.end if item.kind == "ask" else 0.0
+        return min(item.time, self._whole.end)
+
+    async def _step(self) -> None:
+        # Ticks lie on a fixed grid, so that their moments give away nothing of any item.
+        tick = min(round((self._ticks + 1) * self._system.tick_seconds, 6), self._whole.end)
+        is_over = self._now >= self._whole.end
+        for turn, item in list(self._standing.items()):
+            if is_over or (item.until is not None and tick > item.until + _EPSILON):
+                self._finish(turn, self._standing.pop(turn))
+        is_idle = is_over or not (self._system.continuous or self._standing)
+        if self._waiting and (is_idle or self._start(self._waiting[0]) < tick - _EPSILON):
+            await self._begin(self._waiting.popleft())
+        elif self._waiting or self._standing:
+            await self._tick(tick)
+
+    async def _begin(self, item: Item) -> None:
+        start = self._start(item)
+        calls = Calls(self._endpoints, item.id, start)
+        turn = Turn(item.kind, item.prompt, start, calls, self._history, item.repeats, item.needs_search)
+        self._ticks = max(self._ticks, math.floor(start / self._system.tick_seconds + _EPSILON))
+        self._now = max(self._now, start)
+        if item.kind != "ask":
+            self._standing[turn] = item
+            return
+        try:
+            answer = await self._session.ask(turn, self._whole if item.time is None else self._whole.until(item.time))
+        except (ItemError, PassingError) as error:
+            self._fail(item, error, turn)
+            if isinstance(error, PassingError) and not self._skip:
+                # Asked now, they would have another history than after a rerun, and be paid for twice.
+                self._fail_the_rest(PassingError(f"it comes after {item.id}, which failed"))
+            return
+        turn.said.append(Utterance(answer, start, start, calls.elapsed))
+        self._history += (Exchange(start, item.question, answer),)
+        self._finish(turn, item)
+
+    async def _tick(self, time: float) -> None:
+        self._ticks, self._now = self._ticks + 1, time
+        standing = list(self._standing)
+        before = [turn.calls.elapsed for turn in standing]
+        for calls in (self._stream_calls, *(turn.calls for turn in standing)):
+            calls.time = time
+        try:
+            texts = await self._session.tick(self._whole.until(time), standing, self._stream_calls)
+        except (ItemError, PassingError) as error:
+            self._fail_the_rest(error)
+            return
+        for turn, text, earlier in zip(standing, texts, before, strict=True):
+            if text and text.strip():
+                turn.said.append(Utterance(text.strip(), time, time, round(turn.calls.elapsed - earlier, 4)))
+                if turn.kind == "watch" and not turn.repeats:
+                    self._finish(turn, self._standing.pop(turn))
+
+    def _finish(self, turn: Turn, item: Item) -> None:
+        latency = round(turn.calls.elapsed, 4) if item.kind == "ask" and turn.calls.made else None
+        self._deliver(Response(item.id, "ok", "", tuple(turn.said), latency, *self._records(turn)), False)
+
+    def _fail(self, item: Item, error: Exception, turn: Turn | None = None) -> None:
+        status: Status = "no_media" if isinstance(error, MediaError) else "failed"
+        records = self._records(turn) if turn else ((), ())
+        self._deliver(Response(item.id, status, str(error), (), None, *records), isinstance(error, PassingError))
+
+    def _fail_the_rest(self, error: Exception) -> None:
+        for turn, item in self._standing.items():
+            self._fail(item, error, turn)
+        for item in self._waiting:
+            self._fail(item, error)
+        self._standing.clear()
+        self._waiting.clear()
+
+    @staticmethod
+    def _records(turn: Turn) -> tuple[Any, Any]:
+        return tuple(turn.calls.made), tuple(turn.trace)

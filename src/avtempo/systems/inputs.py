@@ -1,0 +1,109 @@
+"""The `input:` of a system: what of a view goes into a request."""
+
+import random
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from avtempo.media.view import Frame, Sound, View
+from avtempo.models.dialects import server_picks_frames
+from avtempo.models.messages import Part, Video, seconds, timed
+from avtempo.models.settings import Model
+from avtempo.settings import Resolution, Settings
+from avtempo.systems.base import Reading
+
+
+class Shown(NamedTuple):
+    parts: list[Part]
+    facts: dict[str, Any]
+    """What a prompt can say about the parts."""
+
+    @property
+    def frames(self) -> list[Frame]:
+        return [part for part in self.parts if isinstance(part, Frame)]
+
+
+class Input(Settings):
+    video: Literal["frames", "file", "none"] = "frames"
+    fps: Annotated[float, Field(gt=0, le=60)] = 1
+    max_frames: PositiveInt | None = 128
+    resolution: Resolution | None = (1280, 720)
+    audio: bool = True
+    transcript: bool | None = None
+    first_seconds: PositiveFloat | None = None
+    shuffle_frames: bool = False
+
+    @property
+    def needs_media(self) -> bool:
+        return self.video != "none" or self.audio
+
+    @property
+    def reads_transcript(self) -> bool:
+        """Unless the config says, a model that sees but does not hear reads what is said."""
+        return self.video != "none" and not self.audio if self.transcript is None else self.transcript
+
+    def reading(self, window: float | None = None) -> Reading:
+        fps = self.fps if self.video == "frames" else None
+        return Reading(
+            fps, self.resolution, self.max_frames, window, self.audio and self.video != "file", self.first_seconds
+        )
+
+    def conflicts(self, name: str, model: Model) -> Iterator[str]:
+        if refusal := model.refusal(frames=self.video == "frames", sound=self.audio, file=self.video == "file"):
+            yield f"this input cannot be sent to {name!r}: {refusal}"
+        if self.shuffle_frames and self.video != "frames":
+            yield "shuffle_frames needs `video: frames`"
+
+    def signature(self) -> str:
+        words = ["text" if not self.needs_media else "" if self.video == "none" else self.video]
+        if self.video != "none":
+            words += [f"{self.fps:g}fps", f"max{self.max_frames}" if self.max_frames else ""]
+            words += ["x".join(map(str, self.resolution or ())), "shuffled" if self.shuffle_frames else ""]
+        words += ["sound" if self.audio else "", f"first{self.first_seconds:g}s" if self.first_seconds else ""]
+        return ",".join(filter(None, words))
+
+    def video_file(self, view: View, model: Model) -> Video | None:
+        seen = self._seen(view)
+        if self.video != "file" or not seen.has_picture or seen.end <= 0:
+            return None
+        # Rounded down, so that the cap holds.
+        fps = min(self.fps, int(self.max_frames / seen.end * 1e4) / 1e4) if self.max_frames else self.fps
+        clip = seen.clip(self.resolution, fps=None if server_picks_frames(model) else fps, sound=self.audio)
+        return Video(clip, fps, self.max_frames)
+
+    def show(self, view: View, model: Model, start: float = 0.0) -> Shown:
+        """Media comes first in a request, so that a server can reuse it across questions."""
+        seen = self._seen(view)
+        parts: list[Part] = []
+        frames = seen.frames(self.fps, self.resolution, start=start, max_frames=self.max_frames)
+        if self.video == "frames" and self.shuffle_frames:
+            # Their true times would put them back in order.
+            parts += random.Random(len(frames)).sample(frames, len(frames))
+        elif self.video == "frames":
+            parts += timed(frames)
+        if video := self.video_file(view, model):
+            parts.append(video)
+        elif self.audio and (sound := seen.sound(start)):
+            parts += [f"[sound from {seconds(sound.start)} s]", sound]
+        facts = {
+            "start": seconds(start),
+            "end": seconds(seen.end),
+            "now": seconds(view.end),
+            "timed_frames": self.video == "frames" and bool(frames) and not self.shuffle_frames,
+            "has_media": any(isinstance(part, Frame | Sound | Video) for part in parts),
+            "transcript": transcript_lines(seen, start) if self.reads_transcript else [],
+        }
+        return Shown(parts, facts)
+
+    def _seen(self, view: View) -> View:
+        return view.until(self.first_seconds) if self.first_seconds else view
+
+
+def transcript_lines(view: View, start: float = 0.0) -> list[str]:
+    return [f"[{seconds(cue.start)} s] {cue.text}" for cue in view.captions(start)]
+
+
+def overlaid(defaults: Mapping[str, Any], given: Any) -> Any:
+    """For a strategy whose input has defaults of its own: keys that the config leaves out take these."""
+    return {**defaults, **{key.lower(): value for key, value in given.items()}} if isinstance(given, dict) else given

@@ -1,0 +1,77 @@
+"""The model sees only the last seconds. It watches and narrates by being polled."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from pydantic import PositiveFloat
+
+from avtempo.media.view import View
+from avtempo.models.messages import seconds, user
+from avtempo.models.settings import Model
+from avtempo.systems.base import Reading, Session, Turn
+from avtempo.systems.chat import PROMPTS, ChatSystem
+from avtempo.systems.inputs import Shown, transcript_lines
+
+# The word, however a model dresses it: SILENT, "Silent.", <silent>, **SILENT** - nothing yet.
+_SILENCE = re.compile(r"\W*(SILENT\b.*|(?i:silent|silence|stay silent)\W*|沉默\W*)|.*\bSILENT\W*|\W*", re.DOTALL)
+
+
+def spoken(reply: str) -> str | None:
+    """What a reply to a poll says aloud, if anything."""
+    return None if _SILENCE.fullmatch(reply[:2000]) else reply
+
+
+class RecentWindow(ChatSystem):
+    prompt_folder = PROMPTS / "recent_window"
+    input_defaults = {"max_frames": None, "transcript": True}
+
+    window: PositiveFloat = 30
+    period: PositiveFloat = 1
+
+    def open(self) -> Session:
+        return _Session(self)
+
+    @property
+    def tick_seconds(self) -> float:
+        return self.period
+
+    def reading(self) -> Reading:
+        return self.input.reading(self.window)._replace(frames_per_ask=round(self.window * self.input.fps))
+
+    def conflicts(self, models: Mapping[str, Model]) -> Iterator[str]:
+        yield from super().conflicts(models)
+        if self.input.video == "file" or self.input.first_seconds:
+            yield "a window moves with the stream, so it takes neither `video: file` nor `first_seconds`"
+        if self.input.video == "frames" and self.window * self.input.fps < 1:
+            yield "the window is too short to hold a frame at this fps"
+
+    def signature(self) -> dict[str, str]:
+        return super().signature() | {"window": f"{self.window:g}s/{self.period:g}s"}
+
+
+class LastFourFrames(RecentWindow):
+    input_defaults = {"max_frames": 4, "audio": False, "transcript": False}
+
+    window: PositiveFloat = 4
+
+
+@dataclass
+class _Session(Session):
+    system: RecentWindow
+
+    def _show(self, turn: Turn, view: View) -> Shown:
+        system = self.system
+        return system.input.show(view, turn.calls.settings_of(system.model), max(0.0, view.end - system.window))
+
+    async def ask(self, turn: Turn, view: View) -> str:
+        shown = self._show(turn, view)
+        whole_transcript = transcript_lines(view) if self.system.reads_transcript else []
+        return await self.system.answer(turn, shown.parts, "ask", **shown.facts | {"transcript": whole_transcript})
+
+    async def poll(self, turn: Turn, view: View) -> str | None:
+        system, shown = self.system, self._show(turn, view)
+        said = [(seconds(utterance.start), utterance.text) for utterance in turn.said]
+        text = system.render(turn.kind, prompt=turn.prompt, since=seconds(turn.since), said=said, **shown.facts)
+        reply = await turn.calls.chat(system.model, [user(*shown.parts, text)], "poll", system.params)
+        return None if reply.call.finish == "refused" else spoken(reply.text)

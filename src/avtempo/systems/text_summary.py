@@ -1,0 +1,73 @@
+"""Earlier stretches of the video become text, and the model sees only the last one. Nothing is kept between questions."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from pydantic import PositiveInt
+
+from avtempo.media.view import Frame, View
+from avtempo.models.calls import Calls
+from avtempo.models.messages import seconds, timed, user
+from avtempo.models.settings import Model
+from avtempo.systems.base import Session, Turn
+from avtempo.systems.chat import PROMPTS, ChatSystem
+from avtempo.systems.inputs import transcript_lines
+
+
+class TextSummary(ChatSystem):
+    kinds = frozenset({"ask"})
+    prompt_folder = PROMPTS / "text_summary"
+    input_defaults = {"fps": 2, "max_frames": 384, "audio": False}
+
+    segment_frames: PositiveInt = 64
+    segment_visual_tokens: PositiveInt = 8192
+    final_visual_tokens: PositiveInt = 32768
+    summary_tokens: PositiveInt = 5000
+    pixels_per_token: PositiveInt = 28 * 28
+
+    def open(self) -> Session:
+        return _Session(self)
+
+    def conflicts(self, models: Mapping[str, Model]) -> Iterator[str]:
+        yield from super().conflicts(models)
+        if self.input.video != "frames" or self.input.audio or self.input.shuffle_frames or self.input.first_seconds:
+            yield "text_summary takes timed frames and a transcript: no file, sound, shuffling or first_seconds"
+
+    def within_budget(self, frames: Sequence[Frame], tokens: int) -> list[Frame]:
+        """Shrunk to a 16:9 box in which all of them together come to that many visual tokens."""
+        pixels = tokens * self.pixels_per_token / max(1, len(frames))
+        box = max(16, int(math.sqrt(pixels * 16 / 9))), max(16, int(math.sqrt(pixels * 9 / 16)))
+        return [frame.resized(box) for frame in frames]
+
+
+@dataclass
+class _Session(Session):
+    system: TextSummary
+
+    async def ask(self, turn: Turn, view: View) -> str:
+        system, size = self.system, self.system.segment_frames
+        frames = view.frames(system.input.fps, system.input.resolution, max_frames=system.input.max_frames)
+        # Counted from the end, so that the segment which is seen is a full one.
+        *earlier, last = [frames[max(0, stop - size) : stop] for stop in range(len(frames), 0, -size)][::-1] or [[]]
+        starts = [0.0, *(segment[0].time for segment in (*earlier, last)[1:])]
+        notes = await turn.calls.together(
+            partial(self._summarize, segment, view.until(end), start)
+            for segment, start, end in zip(earlier, starts, starts[1:], strict=False)
+        )
+        parts = timed(system.within_budget(last, system.final_visual_tokens))
+        return await system.answer(turn, parts, "ask", notes=notes, **self._facts(view, starts[-1]))
+
+    def _facts(self, view: View, start: float) -> dict[str, object]:
+        transcript = transcript_lines(view, start) if self.system.reads_transcript else []
+        return {"start": seconds(start), "end": seconds(view.end), "transcript": transcript}
+
+    async def _summarize(self, frames: Sequence[Frame], view: View, start: float, calls: Calls) -> tuple[str, str, str]:
+        system = self.system
+        parts = timed(system.within_budget(frames, system.segment_visual_tokens))
+        request = user(*parts, system.render("summarize", **self._facts(view, start)))
+        reply = await calls.chat(
+            system.model, [request], "summary", system.params | {"max_tokens": system.summary_tokens}
+        )
+        return seconds(start), seconds(view.end), reply.text

@@ -1,0 +1,127 @@
+"""A user's folder with a config in it, run by real Snakemake."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import pyarrow.parquet as pq
+import pytest
+import yaml
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+BIN = Path(sys.executable).parent
+
+
+def shared(name):
+    """Other people's data, which is not part of the project."""
+    path = REPOSITORY.parent / "shared" / name
+    if not path.exists():
+        pytest.skip(f"the sample {name} is not beside this checkout")
+    return path
+
+
+def write_lines(path, rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    return str(path)
+
+
+def wait_until(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+
+
+def kill_tree(process):
+    """kill -9 on a process that the test started, and on all that it started."""
+    with suppress(psutil.NoSuchProcess):
+        children = psutil.Process(process.pid).children(recursive=True)
+        os.killpg(process.pid, signal.SIGKILL)
+        for child in children:
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+    process.wait()
+
+
+class Project:
+    """`config` is a plain dict, which a test can change between runs. `env` is added to the environment."""
+
+    def __init__(self, folder, **config):
+        self.folder = Path(folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.config = {"results": "results", "report": {"figures": False}, **config}
+        self.env = {}
+
+    @property
+    def results(self):
+        return self.folder / self.config["results"]
+
+    def save(self):
+        path = self.folder / "my.yaml"
+        plain = json.loads(json.dumps(self.config, default=str))
+        path.write_text(yaml.safe_dump(plain, sort_keys=False, allow_unicode=True))
+        return path
+
+    def _options(self, command):
+        return {"args": list(map(str, command)), "cwd": self.folder, "env": os.environ | self.env, "text": True}
+
+    def _snakemake(self, options):
+        snakefile = REPOSITORY / "Snakefile"
+        return [BIN / "snakemake", *options, "--cores", "2", "-s", snakefile, "--configfile", self.save()]
+
+    def execute(self, command, ok=True):
+        """Returns what the command printed, and checks that it ended as `ok` says."""
+        done = subprocess.run(**self._options(command), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=850)
+        assert (done.returncode == 0) == ok, f"{done.stdout[-6000:]}\n{self._tracebacks()}"
+        assert "Traceback" not in done.stdout, done.stdout[-6000:]
+        assert "failed unexpectedly" not in done.stdout, self._tracebacks()
+        return done.stdout
+
+    def _tracebacks(self):
+        logs = (path.read_text() for path in self.results.glob("logs/**/*.log"))
+        return "\n".join(text[-5000:] for text in logs if "Traceback" in text)
+
+    def run(self, *options, ok=True):
+        """`snakemake --cores 2 --configfile my.yaml`. Targets are relative to the results folder."""
+        return self.execute(self._snakemake(options), ok)
+
+    def avtempo(self, *arguments, ok=True):
+        self.save()
+        return self.execute([BIN / "avtempo", *arguments], ok)
+
+    @contextmanager
+    def running(self, *options):
+        """A run in the background, which is killed with -9 when the block ends."""
+        with (self.folder / "background.log").open("w") as log:
+            process = subprocess.Popen(
+                **self._options(self._snakemake(options)), stdout=log, stderr=log, start_new_session=True
+            )
+        try:
+            yield process
+        finally:
+            kill_tree(process)
+
+    def rows(self, name):
+        return pq.read_table(self.results / name).to_pylist()
+
+    def responses(self, benchmark, system):
+        return {row["id"]: row for row in self.rows(f"{benchmark}/{system}/responses.parquet")}
+
+    def scores(self, benchmark, system):
+        """{(id, metric): value}"""
+        return {(row["id"], row["metric"]): row["value"] for row in self.rows(f"{benchmark}/{system}/scores.parquet")}
+
+    def metrics(self, benchmark, system):
+        """{(task, metric): row}"""
+        rows = self.rows("report/metrics.parquet")
+        return {(r["task"], r["metric"]): r for r in rows if (r["benchmark"], r["system"]) == (benchmark, system)}
+
+    def logs(self, pattern="**/*.log"):
+        return "\n".join(path.read_text() for path in sorted((self.results / "logs").glob(pattern)))
