@@ -20,7 +20,7 @@ LONGEST_CUE = 10.0
 
 _TIME = r"(?:(\d{1,3}):)?([0-5]?\d):([0-5]?\d)(?:[.,](\d{1,9}))?"
 _TIMING = re.compile(rf"\s*{_TIME}\s*--?>\s*{_TIME}(\s.*)?")
-_LIKE_A_TIMING = re.compile(r"\s*-?\d+:\d+\S*\s*(--?>|[–—→]>?\s*\d+:\d+:)|[^-]*-->\s*\d+:\d")
+_LIKE_A_TIMING = re.compile(r"\s*-?\d+:\d+[\d:.,]*\s*(-->|[-–—→]{1,2}>?\s*\d+:\d+[:.,]\d)|[^-]*-->\s*\d+:\d")
 _WORD_TIME = re.compile(r"<((?:\d{1,3}:)?\d\d:\d\d\.\d{3})>")
 _MARKUP = re.compile(
     r"</?(?:[biusv]|c|lang|ruby|rt|font|span)(?:[. \t][^<>]{0,200})?>|\{\\[^{}]{0,200}\}", re.IGNORECASE

@@ -16,9 +16,8 @@ from avtempo.media.sources.base import Found, Lacking, Outcome, for_each
 from avtempo.media.sources.gather import fetcher, gather
 from avtempo.media.sources.hashes import cached_probe, cached_sha256, portable
 from avtempo.media.sources.manifest import NOT_LISTED, Manifest, write_manifest
+from avtempo.stages.videos import END_SLACK
 
-TIME_TOLERANCE = 0.25
-"""Seconds by which an item's time may lie past the end of its video."""
 MOST_THREADS = 8
 
 _ADVICE = {
@@ -111,7 +110,7 @@ def _report_faults(task: Task, rows: Mapping[str, MediaInfo], items: Sequence[It
             faults[row.status].append(f"{row.id}: {row.status.replace('_', ' ')}: {row.reason}")
     for item in items:
         video = rows[item.video]
-        if video.status == "ok" and item.time is not None and not 0 <= item.time <= video.duration + TIME_TOLERANCE:
+        if video.status == "ok" and item.time is not None and item.time > video.duration + END_SLACK:
             faults["time"].append(f"{item.id}: asked at {item.time:g} s, but {video.id} lasts {video.duration:.2f} s")
     advice = [text for status, text in _ADVICE.items() if status in faults]
     if "missing" in faults:

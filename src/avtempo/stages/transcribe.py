@@ -3,10 +3,9 @@
 import asyncio
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
-
-from tqdm import tqdm
 
 from avtempo import layout, tables
 from avtempo.errors import ItemError, PassingError, Stop, listing
@@ -19,6 +18,7 @@ from avtempo.media.view import Sound
 from avtempo.models.calls import Calls, finish_all
 from avtempo.models.endpoint import Endpoints
 from avtempo.models.speech import recognize
+from avtempo.stages.videos import RETRY_ADVICE, Progress, side_by_side
 
 SHORTEST_SOUND = 0.1
 """Seconds. OpenAI's service refuses less."""
@@ -39,7 +39,7 @@ def transcribe(task: Task, items: Path, media: Path, transcripts: Path) -> None:
     if asr := task.benchmark.transcripts.asr:
         recognizer = _Recognizer(task, asr)
         heard = asyncio.run(recognizer.run(uncaptioned, needed))
-        advice = "Run the same command again: it asks only for what is missing." if recognizer.may_pass else ""
+        advice = RETRY_ADVICE if recognizer.may_pass else ""
         task.give_up_on("videos could not be transcribed", _failures(heard), advice, passing=recognizer.may_pass)
         rows |= heard
     elif lines := [f"{info.id}: {rows[info.id].reason}" for info in uncaptioned if info.has_sound]:
@@ -95,18 +95,16 @@ class _Recognizer:
         self.may_pass = False
 
     async def run(self, videos: Sequence[MediaInfo], needed: Mapping[str, float]) -> dict[str, Transcript]:
-        open_videos = asyncio.Semaphore(self._model.concurrency)
-        progress = tqdm(desc=f"{self._task.name}: transcribing", total=len(videos), unit="video", disable=None)
+        rows = {}
 
-        async def one(info: MediaInfo) -> Transcript:
-            async with open_videos:
-                row = await self._video(Calls(endpoints, "transcript"), info, needed[info.id])
-            progress.update()
-            return row
+        async def one(info: MediaInfo) -> None:
+            rows[info.id] = await self._video(Calls(endpoints, "transcript"), info, needed[info.id])
+            progress.advance()
 
-        with progress:
-            async with Endpoints(self._task.models, self._task.label) as endpoints:
-                return {row.id: row for row in await finish_all(map(one, videos))}
+        async with Endpoints(self._task.models, self._task.label) as endpoints:
+            with closing(Progress(self._task.label, len(videos), endpoints)) as progress:
+                await side_by_side(videos, one, endpoints, self._task.models)
+        return dict(sorted(rows.items()))
 
     async def _video(self, calls: Calls, info: MediaInfo, until: float) -> Transcript:
         if not info.has_sound:

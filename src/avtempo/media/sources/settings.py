@@ -65,6 +65,8 @@ def _source(entry: Any, info: ValidationInfo) -> Any:
     if isinstance(entry, Source):
         return entry
     if isinstance(entry, str | Path):
+        if str(entry).lower() in ("yt_dlp", "yt-dlp"):
+            raise ValueError(f"this would name a folder. Write {{yt_dlp: {{}}}}, or ./{entry} for the folder")
         if "://" in str(entry):
             kind = "archives: ..." if str(entry).startswith(HUB_PREFIX) else "yt_dlp: {url: ...}"
             raise ValueError(f"an address is no folder. Write {{{kind}}}")

@@ -1,0 +1,67 @@
+"""Running the acquire and transcribe stages in this process, with the working folder as the results folder."""
+
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from support.clips import clock_video
+
+from avtempo import tables
+from avtempo.benchmarks.base import Benchmark
+from avtempo.items import Item
+from avtempo.job import Task, retry_mark
+from avtempo.media.captions import Transcript
+from avtempo.media.info import MediaInfo
+from avtempo.stages.acquire import acquire
+from avtempo.stages.transcribe import transcribe
+
+ITEMS, MEDIA, MANIFEST = Path("b/items.parquet"), Path("b/media.parquet"), Path("b/media.sha256")
+
+
+@cache
+def clip(seconds=2, **options):
+    """The bytes of a clock video."""
+    with tempfile.TemporaryDirectory() as folder:
+        return clock_video(Path(folder, "clip.mp4"), seconds, **options).read_bytes()
+
+
+def fill(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def item(video, kind="ask", **fields):
+    return Item(f"{video}/1", "task", kind, video, "", "", video, **fields)
+
+
+def _task(models=(), kind=Benchmark, shard=0, **settings):
+    benchmark = kind.model_validate({"format": "test", "annotations": "annotations", **settings})
+    return Task.model_construct(label="b/job", name="b", benchmark=benchmark, models=dict(models), shard=shard)
+
+
+def acquired(items, **settings):
+    """The rows of media.parquet by id. An item can be given as its video's name."""
+    tables.write(ITEMS, Item, [item(each) if isinstance(each, str) else each for each in items])
+    acquire(_task(**settings), ITEMS, MEDIA, MANIFEST)
+    return {row.id: row for row in tables.read(MEDIA, MediaInfo)}
+
+
+def transcribed(items, **settings):
+    acquired(items, **settings)
+    transcribe(_task(**settings), ITEMS, MEDIA, Path("b/transcripts.parquet"))
+    return {row.id: row for row in tables.read(Path("b/transcripts.parquet"), Transcript)}
+
+
+def statuses(rows):
+    return {name: row.status for name, row in rows.items()}
+
+
+def will_try_again():
+    return retry_mark("b/job").exists()
+
+
+def enter_results(tmp_path, monkeypatch):
+    (tmp_path / "results").mkdir()
+    monkeypatch.chdir(tmp_path / "results")

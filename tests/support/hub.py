@@ -1,0 +1,78 @@
+"""A stand-in for the Hugging Face hub, on loopback, and archives as StreamArena's release has them."""
+
+import hashlib
+import io
+import json
+import tarfile
+
+from support.site import Loopback
+
+REPOSITORY = "owner/set"
+REVISION = "ab" * 20
+LOCATION = f"hf://datasets/{REPOSITORY}@{REVISION}"
+
+
+class Hub(Loopback):
+    """Holds one revision of one data set. Give a subprocess `environment(folder)`, or call `use` for this process."""
+
+    def __init__(self, files=()):
+        self.files = dict(files)
+        self.statuses = {}
+        self.gated = False
+
+    def environment(self, folder):
+        return {"HF_ENDPOINT": self.url, "HF_HOME": str(folder), "HF_HUB_CACHE": str(folder), "HF_HUB_DISABLE_XET": "1"}
+
+    def use(self, monkeypatch, folder):
+        from huggingface_hub import constants
+
+        for name, value in self.environment(folder).items():
+            monkeypatch.setenv(name, value)
+        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, self.url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "ENDPOINT", self.url)
+        monkeypatch.setattr(constants, "HF_HOME", str(folder))
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(folder))
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+
+    def downloads(self):
+        return [request.name.split("/", 5)[-1] for request in self.requests if request.command == "GET"]
+
+    def respond(self, request):
+        repository, _, rest = request.name.removeprefix("datasets/").partition("/resolve/")
+        revision, _, name = rest.partition("/")
+        if repository != REPOSITORY:
+            return 401, {"X-Error-Code": "RepoNotFound"}, b""
+        if self.gated:
+            return 401, {"X-Error-Code": "GatedRepo"}, b""
+        if revision != REVISION:
+            return 404, {"X-Error-Code": "RevisionNotFound"}, b""
+        if name in self.statuses:
+            return self.statuses[name], {}, b""
+        if name not in self.files:
+            return 404, {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": REVISION}, b""
+        data = self.files[name]
+        return 200, {"X-Repo-Commit": REVISION, "ETag": f'"{hashlib.sha1(data).hexdigest()}"'}, data
+
+
+def tar(members):
+    """`members` maps names to bytes, or to the text of a link's target."""
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        for name, content in members.items():
+            member = tarfile.TarInfo(name)
+            if isinstance(content, str):
+                member.type, member.linkname, content = tarfile.SYMTYPE, content, b""
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return packed.getvalue()
+
+
+def release(archives):
+    """The files under videos/, from each video's id and archive."""
+    rows = [
+        json.dumps({"video_id": name, "bytes": len(data), "sha256": hashlib.sha256(data).hexdigest()})
+        for name, data in archives.items()
+    ]
+    files = {f"videos/{name}.tar": data for name, data in archives.items()}
+    return files | {"videos/videos_manifest.jsonl": "\n".join(rows).encode()}
