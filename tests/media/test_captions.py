@@ -104,6 +104,13 @@ def test_rolling_lines_appear_once_and_word_by_word(tmp_path):
     assert [said(cues, limit) for limit in (0.5, 3.9, 4.1)] == ["", "the door is", "the door is painted"]
 
 
+def test_a_system_gets_lines_and_not_single_words(tmp_path):
+    lines = View.blank(4.1, read(tmp_path, ROLLING)).captions()
+    assert lines == [Cue("the door", 0.2, 1.99), Cue("is painted", 2, 4)]
+    chinese = "WEBVTT\n\n00:00.000 --> 00:03.000\n门<00:00:01.000><c>是</c><00:00:02.000><c>红的</c>"
+    assert View.blank(2.5, read(tmp_path, chinese)).captions() == [Cue("门是", 0, 2)]
+
+
 def test_rolling_lines_without_word_times_appear_once(tmp_path):
     cues = read(tmp_path, re.sub("<[^>]*>", "", ROLLING))
     assert [said(cues, limit) for limit in (4.1, 10)] == ["the door", "the door is painted red yes yes"]

@@ -161,8 +161,14 @@ def _unrolled(blocks: list[_Block]) -> list[_Block]:
 def _cues(block: _Block) -> Iterator[Cue]:
     """A word has ended once the next one starts."""
     pieces = _WORD_TIME.split(" ".join(block.lines))
-    starts = [block.start, *map(_seconds, pieces[1::2])]
-    timed = [(start, text) for start, piece in zip(starts, pieces[::2], strict=True) if (text := _words(piece))]
-    for number, (start, text) in enumerate(timed):
-        later = next((later for later, _ in timed[number + 1 : number + 50] if later > start), block.end)
-        yield Cue(text, start, later if later > start else start + LONGEST_CUE)
+    timed: list[tuple[float, str, str | None]] = []
+    before = ""
+    for start, piece in zip([block.start, *map(_seconds, pieces[1::2])], pieces[::2], strict=True):
+        bare = _MARKUP.sub("", piece)
+        if text := _words(piece):
+            gap = " " if before[-1:].isspace() or bare[0].isspace() else ""
+            timed.append((start, text, gap if timed else None))
+        before = bare or before
+    for number, (start, text, joint) in enumerate(timed):
+        end = next((later for later, _, _ in timed[number + 1 : number + 50] if later > start), block.end)
+        yield Cue(text, start, end if end > start else start + LONGEST_CUE, joint)

@@ -51,3 +51,5 @@ class Cue:
     text: str
     start: float
     end: float
+    joint: str | None = None
+    """Set where it goes on with the line of the cue before: what stands between the two, a space or nothing."""

@@ -114,7 +114,13 @@ class View:
         return Clip(self._media, cut)
 
     def captions(self, start: float = 0.0) -> list[Cue]:
-        """The cues that end after `start` and have ended by the limit."""
+        """The cues that end after `start` and have ended by the limit, with the words of one line joined."""
         first = bisect_right(self._cues, start, key=lambda cue: cue.end)
         stop = bisect_right(self._cues, self._end, key=lambda cue: cue.end)
-        return list(self._cues[first:stop])
+        lines: list[Cue] = []
+        for cue in self._cues[first:stop]:
+            if cue.joint is not None and lines and lines[-1].end == cue.start:
+                lines[-1] = Cue(lines[-1].text + cue.joint + cue.text, lines[-1].start, cue.end)
+            else:
+                lines.append(cue)
+        return lines

@@ -95,7 +95,7 @@ class _Recognizer:
         self.may_pass = False
 
     async def run(self, videos: Sequence[MediaInfo], needed: Mapping[str, float]) -> dict[str, Transcript]:
-        rows = {}
+        rows: dict[str, Transcript] = {}
 
         async def one(info: MediaInfo) -> None:
             rows[info.id] = await self._video(Calls(endpoints, "transcript"), info, needed[info.id])

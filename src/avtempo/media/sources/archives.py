@@ -50,7 +50,8 @@ class _Entry(NamedTuple):
 
 
 def _read_entries(path: Path) -> dict[str, _Entry]:
-    checker, entries = Checker(_SCHEMA), {}
+    checker = Checker(_SCHEMA)
+    entries: dict[str, _Entry] = {}
     faults: list[str] = []
     for record in read_records(path):
         if value := checker.check(record, faults):

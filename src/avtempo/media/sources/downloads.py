@@ -186,7 +186,7 @@ def _look_up(client: Any, url: str) -> dict[str, Any]:
 
 
 def _download_video(client: Any, info: dict[str, Any], place: Path, video: Path) -> None:
-    chosen = info | {"subtitles": {}, "automatic_captions": {}}
+    chosen: dict[str, Any] = info | {"subtitles": {}, "automatic_captions": {}}
     if info.get("formats"):
         chosen["formats"] = offers.with_original_sound(info["formats"])
         sounds = [track for track in chosen["formats"] if track.get("acodec") != "none"]

@@ -41,6 +41,7 @@ def gather(names: Sequence[str], fetchers: Sequence[Fetch]) -> dict[str, Outcome
             else:
                 lacks[name].append(outcome)
     for name, each in lacks.items():
-        status = min((lack.status for lack in each), key=_PRECEDENCE.index, default="missing")
-        found[name] = Lacking(status, "; ".join(lack.reason for lack in each) or "the config has no `media:`")
+        reasons = each or [Lacking("missing", "the config has no `media:`")]
+        first = min(reasons, key=lambda lack: _PRECEDENCE.index(lack.status))
+        found[name] = Lacking(first.status, "; ".join(lack.reason for lack in reasons))
     return found

@@ -68,7 +68,7 @@ def cached_probe(path: Path, name: str) -> MediaInfo:
     content = cached_sha256(path)
     entry = _entry("probe", content, _prober())
     if isinstance(known := _recall(entry), dict):
-        info = MediaInfo(**known | {"notes": tuple(known["notes"]), "captions": ()})
+        info = replace(MediaInfo(**known), notes=tuple(known["notes"]), captions=())
     else:
         from avtempo.media.probe import probe
 
