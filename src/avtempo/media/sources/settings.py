@@ -38,7 +38,7 @@ class Archives(Settings):
 
 class Downloads(Settings):
     url: WebAddress = "https://www.youtube.com/watch?v={id}"
-    substitutes: dict[str, WebAddress] = {}  # noqa: RUF012
+    substitutes: dict[str, WebAddress] = {}
     max_short_side: PositiveInt = 720
     cookies: LocalPath | None = None
     max_mb_per_second: PositiveFloat | None = None
