@@ -7,6 +7,9 @@ systems:
   detector: {strategy: signal_detector}
   random: {strategy: prior}
   constant: {strategy: constant}
+  change: {strategy: change_detector}
+  delay: {strategy: fixed_delay}
+  silent: {strategy: silent}
 benchmarks:
   demo-trace:
     format: avtrace
@@ -14,3 +17,8 @@ benchmarks:
     sha256: any
     media: demo-data/avtrace/media
     systems: [detector, random, constant]
+  demo-arena:
+    format: streamarena
+    annotations: demo-data/streamarena
+    media: demo-data/streamarena/media
+    systems: [change, delay, silent]

@@ -8,7 +8,7 @@ from avtempo.files import write_text
 from avtempo.workflow.code import code_digest
 
 FOLDER = "demo-data"
-GENERATORS = {"avtrace": "avtempo.demo.avtrace"}
+GENERATORS = {"avtrace": "avtempo.demo.avtrace", "streamarena": "avtempo.demo.streamarena"}
 
 
 def generate(base: Path) -> None:

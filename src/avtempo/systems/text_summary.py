@@ -1,4 +1,4 @@
-"""Earlier stretches of the video become text, and the model sees only the last one. Nothing is kept between questions."""
+"""Earlier stretches become text, and the model sees only the last one. Nothing is kept between questions."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

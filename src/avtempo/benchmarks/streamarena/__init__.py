@@ -1,0 +1,84 @@
+"""StreamArena: questions and alerts on hour-long videos, with nothing from after the question."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveInt, ValidationInfo, field_validator
+
+from avtempo.benchmarks.base import Benchmark, Metric, Term, Total, seeded_order
+from avtempo.errors import Stop, listing
+from avtempo.files import digest
+from avtempo.items import Item
+from avtempo.settings import Name
+
+ASKS = ("RTP", "HR", "Tool")
+EARLIEST_ALERT, LATEST_ALERT = -0.5, 2.0
+"""An alert is on time when it comes this long after the event, both ends included."""
+
+_ACCURACY, _LATENCY = Metric("accuracy"), Metric("latency", "lower")
+
+
+class StreamArena(Benchmark):
+    title = "StreamArena"
+    kinds = frozenset({"ask", "watch"})
+    scale = 100
+    embedded_grader = "lexical"
+    grading_keys = frozenset({"judge"})
+    prompt_folder = Path(__file__).parent / "prompts"
+    release_files = ("question*.jsonl", "video_meta*.jsonl")
+    columns = (("RTP", "accuracy"), ("HR", "accuracy"), ("Tool", "accuracy"), ("Pro", "accuracy"))
+    has_captions = True
+    media_advice = "List a folder, the release's archives or yt_dlp under `media:`."
+
+    # The release gives lengths in whole seconds, and a new download can differ a little from its copy.
+    length_tolerance: NonNegativeFloat = 2.0
+    language: Literal["zh", "en"] | None = Field(default=None, validate_default=True)
+    judge: Name = "lexical"
+    videos: PositiveInt | tuple[str, ...] | None = None
+
+    @field_validator("language")
+    @classmethod
+    def _language_of_the_files(cls, given: str | None, info: ValidationInfo) -> str:
+        """Left out, it is Chinese, the original, unless the annotations are the English ones alone."""
+        location = Path(info.data.get("annotations", ""))
+        named = {"question.jsonl": "zh", "question.en.jsonl": "en"}.get(location.name)
+        if given and named and given != named:
+            raise ValueError(f"{location.name} holds the questions in {named}, not {given}")
+        only_english = (location / "question.en.jsonl").exists() and not (location / "question.jsonl").exists()
+        return given or named or ("en" if only_english else "zh")
+
+    @property
+    def grader(self) -> str:
+        return self.judge
+
+    def metrics(self) -> Mapping[str, Sequence[Metric]]:
+        return dict.fromkeys(ASKS, (_ACCURACY, _LATENCY)) | {"Pro": (_ACCURACY, Metric("timing"))}
+
+    def totals(self, facets: Mapping[str, set[tuple[str, str]]]) -> list[Total]:
+        pooled = (Term(1.0, ASKS),)
+        totals = [*super().totals(facets), Total("pooled", _ACCURACY, pooled), Total("pooled", _LATENCY, pooled)]
+        for task in self.metrics():
+            for name, value in sorted(facets.get(task, ())):
+                totals.append(Total(f"{task}/{name}={value}", _ACCURACY, (Term(1.0, (task,)),), (name, value)))
+        return totals
+
+    def choose(self, items: Sequence[Item]) -> list[Item]:
+        known = sorted({item.video for item in items}, key=seeded_order)
+        if isinstance(self.videos, tuple) and (unknown := [video for video in self.videos if video not in known]):
+            raise Stop(listing("`videos:` names videos that the annotations lack:", unknown))
+        chosen = set(self.videos if isinstance(self.videos, tuple) else known[: self.videos])
+        return [item for item in items if item.video in chosen]
+
+    def subset(self) -> str:
+        if isinstance(self.videos, tuple):
+            return f"{len(set(self.videos))}videos-{digest(sorted(set(self.videos)))[:4]}"
+        return f"first{self.videos}videos" if self.videos else "all"
+
+    def signature(self) -> dict[str, str]:
+        return {"language": str(self.language)}
+
+    def caveats(self, model_names: Sequence[str]) -> list[str]:
+        if self.grader_model:
+            return []
+        return ["The lexical judge only matches words, so these numbers are not comparable with the paper's."]

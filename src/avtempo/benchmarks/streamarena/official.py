@@ -1,0 +1,81 @@
+"""The result records that StreamArena's own code writes."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from avtempo.benchmarks.streamarena import StreamArena
+from avtempo.errors import Stop, listing
+from avtempo.items import Response, Utterance
+from avtempo.records import Checker, read_records
+from avtempo.replies import split_thinking
+
+# The name of an alert's text field is not published, so any one of these is taken.
+TEXT_FIELDS = ("text", "content", "message", "msg", "answer", "response")
+# A message with no `start_vid_ts` is stamped when its text was done, and is taken to be decided this much earlier.
+DECISION_LEAD = 2.0
+
+_TIME = {"type": ["number", "null"]}
+_RECORD = {
+    "type": "object",
+    "required": ["video_id", "qid"],
+    "properties": {
+        "video_id": {"type": "string"},
+        "qid": {"type": "integer"},
+        "qtype_public": {"enum": ["RTP", "HR", "Tool", "Pro"]},
+        "model_answer": {"type": ["string", "number", "null"]},
+        "answer_time_sec": _TIME,
+        "error": {},
+        "e_proactive_msgs": {
+            "type": ["array", "null"],
+            "items": {"type": "object", "properties": {"start_vid_ts": _TIME, "vid_ts": _TIME}},
+        },
+    },
+}
+
+
+def _alert(message: Mapping[str, Any]) -> Utterance:
+    text = next((message[name] for name in TEXT_FIELDS if isinstance(message.get(name), str)), None)
+    if text is None:
+        raise ValueError(f"an alert has no text in any of {', '.join(TEXT_FIELDS)}")
+    time = message.get("start_vid_ts")
+    if time is None and message.get("vid_ts") is None:
+        raise ValueError("an alert has neither start_vid_ts nor vid_ts")
+    time = round(message["vid_ts"] - DECISION_LEAD, 6) if time is None else time
+    return Utterance(text, time, time)
+
+
+def _response(row: Mapping[str, Any]) -> Response:
+    identity = f"{row['video_id'].strip()}/{row['qid']}"
+    if row.get("error"):
+        return Response(identity, "failed", f"the imported record has an error: {row['error']}")
+    if row.get("qtype_public") == "Pro" or row.get("e_proactive_msgs"):
+        # Its model_answer only acknowledges the instruction.
+        alerts = sorted(map(_alert, row.get("e_proactive_msgs") or ()), key=lambda alert: alert.start)
+        return Response(identity, utterances=tuple(alerts))
+    if "qtype_public" not in row:
+        raise ValueError("it has no qtype_public, so an answer cannot be told from an acknowledgement")
+    if row.get("model_answer") is None:
+        return Response(identity, "failed", "the imported record has no model_answer")
+    answer = split_thinking(str(row["model_answer"])).answer
+    return Response(identity, utterances=(Utterance(answer, 0.0, 0.0),), latency=row.get("answer_time_sec"))
+
+
+def read(benchmark: StreamArena, path: Path) -> list[Response] | None:
+    """From a file, or from a folder's .jsonl files. None if these are not official records."""
+    files = sorted(path.rglob("*.jsonl")) if path.is_dir() else [path]
+    records = [record for file in files for record in read_records(file)]
+    keys = {key.strip().lower() for record in records if isinstance(record.value, dict) for key in record.value}
+    if not {"video_id", "qid"} <= keys or keys & {"response", "utterances"}:
+        return None
+    checker, responses = Checker(_RECORD), []
+    faults: list[str] = []
+    for record in records:
+        if row := checker.check(record, faults):
+            try:
+                responses.append(_response(row))
+            except ValueError as error:
+                faults.append(f"{record.where}: {error}")
+    if faults:
+        raise Stop(listing(f"{path} cannot be imported:", faults))
+    return responses

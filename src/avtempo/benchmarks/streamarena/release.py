@@ -1,0 +1,132 @@
+"""Load the questions and the videos' metadata, in either language."""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from avtempo.benchmarks.base import Release
+from avtempo.benchmarks.streamarena import ASKS, LATEST_ALERT, StreamArena
+from avtempo.files import sha256, stays_inside
+from avtempo.hub import main_file, release_file
+from avtempo.items import Item, Reference
+from avtempo.job import warn
+from avtempo.records import Checker, read_records
+
+_WORDS = {"type": "string", "pattern": r"\S"}
+_LABEL = {"type": ["string", "null"]}
+_IDENTITY: dict[str, Any] = {
+    "type": "object",
+    "required": ["video_id", "qid", "qtype"],
+    "properties": {"video_id": _WORDS, "qid": {"type": "integer"}, "qtype": {"enum": [*ASKS, "Pro"]}},
+}
+_QUESTION = {
+    "type": "object",
+    "required": [*_IDENTITY["required"], "question", "answer", "ask_sec"],
+    "properties": {
+        **_IDENTITY["properties"],
+        "question": _WORDS,
+        "answer": {"type": ["string", "number"], "pattern": r"\S"},
+        "ask_sec": {"type": "number", "minimum": 0},
+        "ref_sec": {"type": ["number", "null"]},
+        "horizon_layer": _LABEL,
+        "reasoning_pattern": _LABEL,
+        "evidence_ts_sec": {"type": ["array", "null"], "items": {"type": ["number", "null"]}},
+        "evidence_hint": {"type": ["array", "null"]},
+    },
+    "if": {"required": ["qtype"], "properties": {"qtype": {"const": "Pro"}}},
+    "then": {"required": ["ref_sec"], "properties": {"ref_sec": {"type": "number"}}},
+}
+_VIDEO = {
+    "type": "object",
+    "required": ["video_id"],
+    "properties": {"video_id": _WORDS, "duration_sec": {"type": ["number", "null"]}, "L1": _LABEL, "language": _LABEL},
+}
+
+
+def _metadata(benchmark: StreamArena, name: str, faults: list[str]) -> dict[str, Any]:
+    path = release_file(benchmark.annotations, name)
+    if path is None:
+        warn(f"There is no {name} beside the questions, so lengths go unchecked and there is no breakdown by domain.")
+        return {}
+    checker = Checker(_VIDEO)
+    return {row["video_id"].strip(): row for record in read_records(path) if (row := checker.check(record, faults))}
+
+
+def _notice(row: Mapping[str, Any], evidence: list[float]) -> str:
+    if row["qtype"] == "Pro" and row["ref_sec"] <= row["ask_sec"]:
+        return "the event to alert on is no later than the instruction"
+    if row["qtype"] == "HR" and any(time > row["ask_sec"] for time in evidence):
+        return "the evidence for a recall question lies after the question"
+    if row.get("evidence_hint") is not None and len(row["evidence_hint"]) < len(evidence):
+        return "there are fewer evidence hints than evidence times"
+    return ""
+
+
+def _reference(identity: str, row: Mapping[str, Any], video: Mapping[str, Any]) -> Reference:
+    evidence = [time for time in row.get("evidence_ts_sec") or () if time is not None]
+    facets = {
+        "layer": (row.get("horizon_layer") or "").upper(),
+        "domain": video.get("L1"),
+        "language": video.get("language"),
+        "pattern": row.get("reasoning_pattern"),
+    }
+    return Reference(
+        identity,
+        {"answer": str(row["answer"]), "ref_sec": row.get("ref_sec"), "evidence": evidence},
+        {name: value.strip() for name, value in facets.items() if value and value.strip()},
+        _notice(row, evidence),
+    )
+
+
+def _item(benchmark: StreamArena, identity: str, row: Mapping[str, Any], video: Mapping[str, Any]) -> Item:
+    is_watch, name = row["qtype"] == "Pro", row["video_id"].strip()
+    return Item(
+        identity,
+        row["qtype"],
+        "watch" if is_watch else "ask",
+        name,
+        benchmark.render("watch" if is_watch else "ask", question=row["question"], language=benchmark.language),
+        row["question"],
+        source=name,
+        duration=video.get("duration_sec") or None,
+        time=row["ask_sec"],
+        until=row["ref_sec"] + LATEST_ALERT if is_watch else None,
+        conversation=name,
+        needs_search=row["qtype"] == "Tool",
+    )
+
+
+def _read(path: Path, release: Release) -> list[tuple[str, dict[str, Any]]]:
+    questions, identities = Checker(_QUESTION), Checker(_IDENTITY)
+    checked = []
+    for record in read_records(path):
+        row = questions.check(record, release.faults)
+        if known := row or identities.check(record, []):
+            checked.append((record, f"{known['video_id'].strip()}/{known['qid']}", known, row is not None))
+    uses = Counter(identity for _, identity, _, _ in checked)
+    rows = []
+    for record, identity, row, is_valid in checked:
+        video = row["video_id"].strip()
+        if uses[identity] > 1:
+            release.faults.append(f"{record.where}: the id {identity} is given more than once")
+        elif "/" in video or not stays_inside(video):
+            release.faults.append(f"{record.where}: video_id {video!r} is a path, not an id")
+        elif is_valid:
+            rows.append((identity, row))
+            continue
+        release.faulty.append(Item(identity, row["qtype"], "ask", video, "", "", video))
+    return sorted(rows, key=lambda entry: (entry[1]["video_id"], entry[1]["ask_sec"], entry[1]["qid"]))
+
+
+def load(benchmark: StreamArena) -> Release:
+    suffix = ".en.jsonl" if benchmark.language == "en" else ".jsonl"
+    path = main_file(benchmark.annotations, f"question{suffix}")
+    release = Release([], [], sha256(path))
+    benchmark.verify(path, release.sha256)
+    videos = _metadata(benchmark, f"video_meta{suffix}", release.faults)
+    for identity, row in _read(path, release):
+        video = videos.get(row["video_id"].strip(), {})
+        release.items.append(_item(benchmark, identity, row, video))
+        release.references.append(_reference(identity, row, video))
+    return release
