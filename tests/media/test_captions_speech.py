@@ -1,12 +1,12 @@
 import logging
 
 import pytest
-from support.acquiring import clip, enter_results, fill, item, transcribed, will_try_again
-from support.listener import JSON, Listener
 
 from avtempo.errors import Stop
 from avtempo.layout import shard_of
 from avtempo.models.settings import Model
+from support.acquiring import clip, enter_results, fill, item, transcribed, will_try_again
+from support.listener import JSON, Listener
 
 CAPTIONS = "WEBVTT\n\n00:00.000 --> 00:01.000\nwritten\n"
 

@@ -1,12 +1,12 @@
 from pathlib import Path
 
 import pytest
-from support.acquiring import acquired, clip, enter_results, fill, statuses, transcribed, will_try_again
-from support.clips import read_beeps
-from support.site import Site
 
 from avtempo.errors import Stop
 from avtempo.media.sources import offers
+from support.acquiring import acquired, clip, enter_results, fill, statuses, transcribed, will_try_again
+from support.clips import read_beeps
+from support.site import Site
 
 
 @pytest.fixture(autouse=True)
@@ -98,7 +98,9 @@ def test_a_stream_is_not_kept_without_a_piece_or_its_captions(site, tmp_path):
     for failing in ({"s/picture0_1.ts": 404}, {"s/zh-Hans.vtt": 429}):
         site.statuses = failing
         assert statuses(acquired("s", media=media, on_error="skip")) == {"s": "blocked"}
-    site.statuses, site.requests = {}, []
+    site.requests = []
+    assert (acquired("s", media=media, transcripts={"languages": []})["s"].captions, site.requests) == ((), [])
+    site.statuses = {}
     row = acquired("s", media=media)["s"]
     assert (row.fps, [Path(path).name for path in row.captions]) == (pytest.approx(10, abs=0.1), ["s.zh-Hans.vtt"])
     assert not [name for name in site.asked() if name.endswith(".ts")]

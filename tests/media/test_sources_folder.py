@@ -9,8 +9,6 @@ from types import SimpleNamespace
 
 import pytest
 from pydantic import TypeAdapter, ValidationError
-from support.acquiring import MANIFEST, MEDIA, acquired, clip, enter_results, fill, item, statuses, will_try_again
-from support.site import ffmpeg
 
 from avtempo.benchmarks.base import Benchmark
 from avtempo.errors import Stop
@@ -18,6 +16,8 @@ from avtempo.media import probe
 from avtempo.media.sources import hashes
 from avtempo.media.sources.manifest import MUXED_AGAIN, NOT_LISTED, read_digests
 from avtempo.media.sources.settings import Sources, local_paths
+from support.acquiring import MANIFEST, MEDIA, acquired, clip, enter_results, fill, item, statuses, will_try_again
+from support.media import ffmpeg
 
 
 @pytest.fixture(autouse=True)

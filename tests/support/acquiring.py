@@ -4,8 +4,6 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from support.clips import clock_video
-
 from avtempo import tables
 from avtempo.benchmarks.base import Benchmark
 from avtempo.items import Item
@@ -14,6 +12,7 @@ from avtempo.media.captions import Transcript
 from avtempo.media.info import MediaInfo
 from avtempo.stages.acquire import acquire
 from avtempo.stages.transcribe import transcribe
+from support.clips import clock_video
 
 ITEMS, MEDIA, MANIFEST = Path("b/items.parquet"), Path("b/media.parquet"), Path("b/media.sha256")
 

@@ -1,17 +1,12 @@
 """A stand-in for a video site, on loopback."""
 
-import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
-from avtempo.media.ffmpeg import QUIET, executable
+from support.media import ffmpeg
 
 TYPES = {"mp4": "video/mp4", "m3u8": "application/vnd.apple.mpegurl", "vtt": "text/vtt", "ts": "video/mp2t"}
-
-
-def ffmpeg(*arguments):
-    subprocess.run([executable(), *QUIET, *map(str, arguments)], check=True, timeout=60)
 
 
 class Loopback:

@@ -54,7 +54,7 @@ def best_captions(video: Path, files: Sequence[Path], languages: Sequence[str]) 
     """The language and cues of the best file that has any. One that names no language comes last."""
     # WebVTT goes before SRT, since it can time each word.
     labelled = [(language_of(path, video), path) for path in sorted(files, key=lambda p: p.suffix.lower() != ".vtt")]
-    for wanted in by_priority({language for language, _ in labelled}, [*languages, UNLABELLED]):
+    for wanted in by_priority({language for language, _ in labelled}, [*languages, UNLABELLED] if languages else []):
         for language, path in labelled:
             if language == wanted and (cues := read_captions(path)):
                 return language, cues

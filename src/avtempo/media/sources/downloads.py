@@ -70,7 +70,7 @@ class Downloader:
         notes = []
         with workplace(root, name) as place:
             try:
-                if not (video.is_file() and captions.is_dir()):
+                if not video.is_file() or (self._languages and not captions.is_dir()):
                     self._download(url, place, video, captions)
             except _Unobtainable as error:
                 if not (video.is_file() and error.lack.status == "gone"):
@@ -100,6 +100,8 @@ class Downloader:
         except YoutubeDLError as error:
             said = self._explain(error)
             self._refusals[host] = self._refusals[host] + 1 if offers.is_throttled(said) else 0
+            if info and video.is_file():
+                said += " (Only its captions are lacking. To do without any, set `transcripts: {languages: []}`.)"
             # Once the site has listed the video, a 404 is a link that expired or a piece that is late.
             raise _Unobtainable(Lacking("gone" if not info and offers.is_gone(said) else "blocked", said)) from error
         self._refusals[host] = 0
