@@ -44,8 +44,9 @@ def _prompts(benchmark: Benchmark, *, grader: bool) -> dict[str, str]:
 class JobSettings:
     """One method for each rule. Each takes Snakemake's wildcards and returns a path."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, announce: Callable[[str], None]) -> None:
         self._config = config
+        self._announce = announce
         self._stamp = cache(stamp)
 
     def ingest(self, wildcards: Any) -> str:
@@ -173,4 +174,5 @@ class JobSettings:
         path = layout.STATE / "settings" / f"{label}.{digest(json.dumps(content))[:12]}.json"
         if not path.exists():
             write_text(path, json.dumps(content, indent=1))
+            self._announce(str(path))
         return str(path)

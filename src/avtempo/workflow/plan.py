@@ -49,7 +49,7 @@ class Plan:
         self._workflow = workflow
         self.config = config
         self.results = str(config.results)
-        self.settings = JobSettings(config)
+        self.settings = JobSettings(config, self._announce)
         self.borrowers = [name for name, entry in config.benchmarks.items() if entry.responses_from]
         self.origins = [name for name in config.benchmarks if name not in self.borrowers]
         for name in config.models:
@@ -68,6 +68,10 @@ class Plan:
             print(error, file=sys.stderr, flush=True)
             os._exit(1)
         return plan
+
+    def _announce(self, path: str) -> None:
+        """Snakemake lists each folder once while it plans, and would miss a file that is written after that."""
+        self._workflow.iocache.exists_local[path] = True
 
     def _check_keys(self) -> None:
         """A model that has replied before may have nothing left to be asked, so its key is checked when needed."""
