@@ -1,0 +1,36 @@
+"""The frame buffer: the workers' only way to the stream. What has left it is gone, unless it became a key frame."""
+
+from dataclasses import dataclass
+
+from avtempo.media.view import Frame, View
+from avtempo.models.messages import Part, seconds, timed
+from avtempo.systems.inputs import Shown, transcript_lines
+from avtempo.systems.streammind.settings import Memory, StreamInput
+
+
+@dataclass(frozen=True)
+class FrameBuffer:
+    _view: View
+    _input: StreamInput
+    _memory: Memory
+
+    @property
+    def now(self) -> float:
+        return self._view.end
+
+    def _held_from(self, time: float) -> float:
+        return max(0.0, time, self.now - self._memory.buffer_seconds)
+
+    def between(self, start: float, end: float, count: int) -> list[Frame]:
+        view, start = self._view.until(end), min(self._held_from(start), self.now)
+        return view.frames(self._input.fps, self._input.resolution, start=start, max_frames=count)
+
+    def show(self, count: int, span: float) -> Shown:
+        """Up to `count` frames, spread over the last `span` seconds, and what was said lately."""
+        start = self._held_from(self.now - span)
+        parts: list[Part] = timed(self.between(start, self.now, count))
+        if self._input.audio and (sound := self._view.sound(start)):
+            parts += [f"[sound from {seconds(sound.start)} s]", sound]
+        heard_from = max(0.0, min(start, self.now - self._memory.transcript_seconds))
+        transcript = transcript_lines(self._view, heard_from) if self._input.transcript else []
+        return Shown(parts, {"now": seconds(self.now), "transcript": transcript})

@@ -1,0 +1,59 @@
+"""Reading what a worker replied. Each reader takes any JSON at all, and gives nothing for what does not fit."""
+
+import json
+import re
+from typing import Any
+
+from avtempo.replies import json_values
+
+NAME_CHARACTERS = 80
+LINE_CHARACTERS = 600
+PASSAGE_CHARACTERS = 4000
+
+_NUMBER = re.compile(r"\s*\[?(\d{1,9}(?:\.\d{1,9})?)\s*s?\]?\s*")
+_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+
+Record = dict[str, Any]
+
+
+def records(value: Any) -> list[Record]:
+    """The objects in a list, or the one that stands in its place, with their keys in lower case."""
+    found = (inner for inner in listed(value) if isinstance(inner, dict))
+    return [{key.strip().lower(): field for key, field in inner.items()} for inner in found]
+
+
+def records_with(key: str, reply: str) -> list[Record]:
+    return [record for value in json_values(reply) for record in records(value) if key in record]
+
+
+def last_with(key: str, reply: str) -> Record:
+    """The last, since a model that repeats the form from its prompt does so first. Empty if there is none."""
+    return next(reversed(records_with(key, reply)), {})
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def line(value: Any, limit: int = LINE_CHARACTERS) -> str:
+    """Text on one line, so that it cannot pass for another part of a prompt."""
+    return " ".join(value.split())[:limit].encode(errors="replace").decode() if isinstance(value, str) else ""
+
+
+def number(value: Any) -> float | None:
+    if isinstance(value, str):
+        return float(match[1]) if (match := _NUMBER.fullmatch(value)) else None
+    return float(value) if type(value) in (int, float) else None
+
+
+def numbers(value: Any) -> list[float]:
+    return [found for found in map(number, listed(value)) if found is not None]
+
+
+def truth(value: Any) -> bool | None:
+    return _TRUTHS.get(str(value).strip().lower()) if isinstance(value, bool | str) else None
+
+
+def quoted(value: Any) -> str:
+    """JSON that cannot close the tag that a prompt puts around it."""
+    return json.dumps(value, ensure_ascii=False).replace("<", "\\u003c")

@@ -1,0 +1,55 @@
+"""The Recall worker: it looks things up in the memory bank, then checks the recalled frames by eye."""
+
+from collections.abc import Sequence
+
+from avtempo.media.view import Frame
+from avtempo.models.messages import timed, user
+from avtempo.systems.streammind.errand import Errand
+from avtempo.systems.streammind.lookups import memory_tools
+from avtempo.systems.streammind.loop import Found, work
+from avtempo.systems.streammind.memory.bank import MemoryBank
+from avtempo.systems.streammind.outputs import PASSAGE_CHARACTERS, last_with, line, numbers, quoted
+
+# A time that the worker names stands for a recalled frame this near to it.
+NEAR_SECONDS = 1.0
+
+
+def _to_look_at(found: Sequence[Found], wanted: Sequence[float], count: int) -> list[Frame]:
+    """The frames that the worker named; or else the best of its latest look-ups."""
+    recalled = {frame.time: frame for result in reversed(found) for frame in result.frames}
+    nearest = ((time, min(recalled, key=lambda other: abs(other - time))) for time in wanted if recalled)
+    named = dict.fromkeys(near for time, near in nearest if abs(near - time) <= NEAR_SECONDS)
+    return [recalled[time] for time in sorted(list(named or recalled)[:count])]
+
+
+async def recall(errand: Errand, bank: MemoryBank, request: str) -> Found:
+    system, shown, tools = errand.system, errand.show("recall"), memory_tools(errand.system, bank)
+    settings = system.workers.recall
+    # The first look-up needs no model, so even one that cannot call a tool gets something from memory.
+    found = await errand.together([lambda branch: tools["search_events"]({"query": request}, branch)])
+    text = system.render(
+        "recall",
+        request=request,
+        outline=bank.events.outline(),
+        first_results=quoted(found[0].data),
+        tools=list(tools),
+        rounds=settings.rounds,
+        recalled_frames=settings.recalled_frames,
+        **shown.facts,
+    )
+    finding, wanted = "", []
+    if reply := await work(errand, "recall", [*shown.parts, text], tools, found):
+        record = last_with("finding", reply.text) or {"finding": reply.text}
+        value = record["finding"]
+        finding = line(value if isinstance(value, str | None) else quoted(value), PASSAGE_CHARACTERS)
+        wanted = numbers(record.get("frames"))
+        errand.note("recall", "report", finding, latency=reply.call.latency)
+    if frames := _to_look_at(found, wanted, settings.recalled_frames):
+        text = system.render("look", request=request, finding=finding, now=shown.facts["now"])
+        reply = await errand.chat("recall", user(*timed(frames), text))
+        if reply.text:
+            finding = line(reply.text, PASSAGE_CHARACTERS)
+            errand.note("recall", "look", finding, frames, reply.call.latency)
+        else:
+            errand.reject("recall", reply, "it was empty")
+    return Found({"from": "recall", "request": request, "finding": finding}, frames)

@@ -1,0 +1,44 @@
+"""The Router: it splits a question into recall and search, runs them side by side, and writes the answer."""
+
+from avtempo.systems.base import Turn
+from avtempo.systems.search.tools import Misuse
+from avtempo.systems.streammind.conversation import conversation_log
+from avtempo.systems.streammind.errand import Errand
+from avtempo.systems.streammind.loop import Found, Tool, work
+from avtempo.systems.streammind.memory.bank import MemoryBank
+from avtempo.systems.streammind.outputs import Record, line
+from avtempo.systems.streammind.recall import recall
+from avtempo.systems.streammind.search import search
+
+
+def _task(request: Record) -> str:
+    if task := line(request.get("request")) or line(request.get("query")):
+        return task
+    raise Misuse(f"{request['tool']} needs a request")
+
+
+async def route(errand: Errand, bank: MemoryBank, turn: Turn, request: str) -> str:
+    system, shown = errand.system, errand.show("router")
+    found: list[Found] = []
+    tools: dict[str, Tool] = {}
+    if system.has("recall"):
+        tools["recall"] = lambda call, branch: recall(branch, bank, _task(call))
+    if (service := system.search) and system.has("search") and turn.may_search:
+        # Frames that were recalled in an earlier round can be looked up too.
+        tools["search"] = lambda call, branch: search(
+            branch, service, _task(call), [frame for result in reversed(found) for frame in result.frames]
+        )
+    text = system.render(
+        "router",
+        prompt=turn.prompt,
+        request=request,
+        history=conversation_log(turn, system.memory.log_turns),
+        tools=list(tools),
+        rounds=system.workers.router.rounds,
+        **shown.facts,
+    )
+    if reply := await work(errand, "router", [*shown.parts, text], tools, found):
+        evidence = [frame for result in found for frame in result.frames]
+        errand.note("router", "answer", reply.text, evidence if found else shown.frames, reply.call.latency)
+        return reply.text
+    return " ".join(dict.fromkeys(filter(None, (result.data["finding"] for result in found))))

@@ -1,0 +1,39 @@
+"""The Search worker: text search, and search by a whole frame or a crop of one."""
+
+from collections.abc import Sequence
+
+from avtempo.media.view import Frame
+from avtempo.models.messages import timed
+from avtempo.systems.search.settings import Search
+from avtempo.systems.search.tools import use_tool
+from avtempo.systems.streammind.errand import Errand
+from avtempo.systems.streammind.loop import Found, work
+from avtempo.systems.streammind.outputs import PASSAGE_CHARACTERS, Record, line, number, quoted
+
+
+async def search(errand: Errand, service: Search, request: str, recalled: Sequence[Frame]) -> Found:
+    """`recalled` frames take up to half of the worker's frames."""
+    settings = errand.system.workers.search
+    older = list({frame.time: frame for frame in recalled}.values())[: settings.frames // 2]
+    older.sort(key=lambda frame: frame.time)
+    shown = errand.buffer.show(settings.frames - len(older), settings.span)
+    frames = [*older, *shown.frames]
+
+    async def use(call: Record, branch: Errand) -> Found:
+        hits = [hit._asdict() for hit in await use_tool(service, branch.calls, call, frames)]
+        time, evidence = number(call.get("time")), []
+        if call["tool"] == "image_search":
+            evidence = [frames[-1] if time is None else min(frames, key=lambda frame: abs(frame.time - time))]
+        branch.note("search", call["tool"], f"{quoted(call)} -> {quoted(hits)}", evidence, branch.calls.elapsed)
+        return Found(hits, evidence)
+
+    pictures = service.finds_pictures and bool(frames)
+    text = errand.system.render("search", request=request, pictures=pictures, rounds=settings.rounds, **shown.facts)
+    found: list[Found] = []
+    opening = [*timed(older), *shown.parts, text]
+    reply = await work(errand, "search", opening, {"text_search": use, "image_search": use}, found)
+    finding = line(reply.text, PASSAGE_CHARACTERS) if reply else ""
+    used = [frame for result in found for frame in result.frames]
+    if reply:
+        errand.note("search", "report", finding, used, reply.call.latency)
+    return Found({"from": "search", "request": request, "finding": finding}, used)

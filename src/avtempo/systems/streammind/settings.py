@@ -1,0 +1,151 @@
+"""StreamMind's config keys. docs/streammind.md says which defaults are the paper's and which are ours."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+)
+
+from avtempo.models.chat import merged
+from avtempo.models.settings import Model, check_params
+from avtempo.settings import FreeForm, Name, Resolution, Settings
+
+WorkerName = Literal["front", "monitor", "router", "recall", "search", "writer"]
+Switch = Literal["monitor", "recall", "search", "graph", "key_frames"]
+
+STEPS_IN_A_SECOND = 20
+"""Periods are whole steps, so that one clock can serve them all."""
+
+
+def _whole_steps(period: float) -> float:
+    steps = period * STEPS_IN_A_SECOND
+    if steps < 1 or abs(steps - round(steps)) > 1e-9:
+        raise ValueError(f"a period must be a multiple of {1 / STEPS_IN_A_SECOND} s")
+    return period
+
+
+Period = Annotated[float, AfterValidator(_whole_steps)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class StreamInput(Settings):
+    fps: Annotated[float, Field(gt=0, le=60)] = 2
+    resolution: Resolution | None = (1280, 720)
+    audio: bool = False
+    transcript: bool = True
+
+
+class Worker(Settings):
+    model: Name | None = None
+    frames: NonNegativeInt
+    span: PositiveFloat
+    """Its frames are spread over this many of the last seconds."""
+    period: Period | None = None
+    temperature: NonNegativeFloat | None = 0.2
+    max_tokens: PositiveInt | None = 2048
+    thinking: bool | None = True
+    params: FreeForm = {}
+
+    _check_params = field_validator("params")(check_params)
+
+    def request_params(self, model: Model, shared: dict[str, Any]) -> dict[str, Any]:
+        """`shared` are the system's params, which go over the defaults and under the worker's own."""
+        figures = {"temperature": self.temperature, "max_tokens": self.max_tokens}
+        params: dict[str, Any] = {key: value for key, value in figures.items() if value is not None}
+        # Other servers may refuse an option that they do not know.
+        if self.thinking is not None and model.family == "vllm":
+            params["extra_body"] = {"chat_template_kwargs": {"enable_thinking": self.thinking}}
+        return merged(merged(params, shared), self.params)
+
+
+class FrontTier(Worker):
+    temperature: NonNegativeFloat | None = 0.3
+    max_tokens: PositiveInt | None = 256
+    thinking: bool | None = False
+
+
+class Front(FrontTier):
+    frames: NonNegativeInt = 12
+    span: PositiveFloat = 6
+    facts: NonNegativeInt = 12
+
+
+class Monitor(FrontTier):
+    frames: NonNegativeInt = 4
+    span: PositiveFloat = 2
+    period: Period = 2
+    threshold: Share = 0.6
+    at_once: PositiveInt = 8
+    cooldown: NonNegativeFloat = 3
+    visual_records: NonNegativeInt = 60
+    summaries: NonNegativeInt = 200
+
+
+class Looping(Worker):
+    rounds: PositiveInt = 4
+    tools_per_round: PositiveInt = 4
+
+
+class Router(Looping):
+    frames: NonNegativeInt = 8
+    span: PositiveFloat = 60
+
+
+class Recall(Looping):
+    frames: NonNegativeInt = 4
+    span: PositiveFloat = 2
+    recalled_frames: PositiveInt = 8
+    results: PositiveInt = 8
+    embeddings: Name | None = None
+
+
+class Searcher(Looping):
+    frames: NonNegativeInt = 30
+    span: PositiveFloat = 60
+    max_tokens: PositiveInt | None = 4096
+    rounds: PositiveInt = 3
+
+
+class Writer(Worker):
+    frames: NonNegativeInt = 30
+    span: PositiveFloat = 15
+    period: Period = 4
+    max_tokens: PositiveInt | None = 2560
+    key_frames: PositiveInt = 4
+    summarize: bool = True
+
+
+class Workers(Settings):
+    front: Front = Front()
+    monitor: Monitor = Monitor()
+    router: Router = Router()
+    recall: Recall = Recall()
+    search: Searcher = Searcher()
+    writer: Writer = Writer()
+
+    def __getitem__(self, name: WorkerName) -> Worker:
+        worker: Worker = getattr(self, name)
+        return worker
+
+
+class Memory(Settings):
+    buffer_seconds: PositiveFloat = 60
+    transcript_seconds: PositiveFloat = 15
+    log_turns: NonNegativeInt = 20
+    micro_ticks: PositiveInt = 6
+    micro_seconds: PositiveFloat = 30
+    macro_events: PositiveInt = 5
+    macro_seconds: PositiveFloat = 180
+    super_events: PositiveInt = 4
+    super_seconds: PositiveFloat = 900
+    name_similarity: Share = 0.85
+    key_frames: PositiveInt = 4000
+    duplicate_distance: Annotated[int, Field(ge=0, le=64)] = 6
+    duplicate_seconds: NonNegativeFloat = 8
+    thinning: Literal["oldest", "novelty"] = "oldest"
