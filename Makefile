@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 COMPILE := $(BIN)/uv pip compile --quiet pyproject.toml --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: install demo test test-slow lint pins
+.PHONY: install demo demo-model test test-slow lint pins
 
 install: .venv/.installed
 
@@ -22,13 +22,23 @@ $(BIN)/uv:
 	$(INSTALL) -r envs/requirements-dev.txt
 	touch $@
 
+# Several GB, most of it torch.
+.venv-model/.installed: envs/requirements-model.txt
+	test -x .venv-model/bin/pip || $(PYTHON) -m venv .venv-model
+	.venv-model/bin/pip install --quiet --disable-pip-version-check -r envs/requirements-model.txt
+	touch $@
+
 demo: .venv/.installed
 	$(BIN)/avtempo demo
+
+demo-model: .venv/.installed .venv-model/.installed
+	$(BIN)/python -c 'from pathlib import Path; from avtempo.demo import generate; generate(Path.cwd())'
+	$(BIN)/avtempo run config/demo-model.yaml
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -q -n 2 -m 'not slow'
 
-test-slow: .venv/.installed-dev
+test-slow: .venv/.installed-dev .venv-model/.installed
 	$(BIN)/pytest -q -n 2 -m slow
 
 lint: .venv/.installed-dev

@@ -9,6 +9,10 @@ class Stop(Exception):
     """Nothing will work until the user mends something. The message says what, where and how."""
 
 
+class Interrupted(Stop):
+    """The job cannot go on, but the same job may well succeed if it is started again."""
+
+
 class ItemError(Exception):
     """This item can never work. It gets a row with the reason, and the run goes on."""
 

@@ -19,6 +19,7 @@ from avtempo.files import digest
 from avtempo.models.failures import Busy, Rejected, classify
 from avtempo.models.journal import Journal
 from avtempo.models.keys import api_key, redact
+from avtempo.models.serving import Server
 from avtempo.models.settings import Model
 
 logger = logging.getLogger("avtempo.models")
@@ -45,6 +46,7 @@ class Endpoint:
         self.replayed = 0
         self._owner = owner
         self._identity = settings.identity(name)
+        self._server = Server(name, settings, owner.root.parent, owner.job) if settings.serve else None
         self._pending: dict[str, asyncio.Task[Entry]] = {}
         self._built = asyncio.Semaphore(settings.concurrency + BUILT_AHEAD)
         self._slots = asyncio.Semaphore(settings.concurrency)
@@ -87,7 +89,8 @@ class Endpoint:
         key = api_key(self.name, settings)
         if key is None and not settings.is_hosted and not os.environ.get(f"{settings.provider.upper()}_API_KEY"):
             key = "EMPTY"  # clients insist on one, and a server of one's own seldom checks it
-        return {"api_base": settings.api_base, "api_key": key, "timeout": settings.timeout, "max_retries": 0}
+        address = await self._server.address() if self._server else settings.api_base
+        return {"api_base": address, "api_key": key, "timeout": settings.timeout, "max_retries": 0}
 
     async def _persist(
         self, key: str, send: Sender, connection: dict[str, Any], accept: Callable[[Entry], None] | None
@@ -130,6 +133,8 @@ class Endpoint:
             async with asyncio.timeout(self.settings.timeout + 5):
                 entry = await send(connection)
         except Exception as error:
+            if self._server:
+                await self._server.check()
             failure = classify(error, self.name, self.settings)
             if isinstance(failure, Busy):
                 self._not_before = max(self._not_before, time.monotonic() + min(failure.wait, LONGEST_RETRY_AFTER))
@@ -148,7 +153,11 @@ class Endpoint:
         return entry
 
     async def close(self) -> None:
-        await asyncio.gather(*self._pending.values(), return_exceptions=True)
+        try:
+            await asyncio.gather(*self._pending.values(), return_exceptions=True)
+        finally:
+            if self._server:
+                await self._server.stop()
         self.journal.close()
         logger.info("%s: %d requests sent, %d replies from the journal", self.name, self.sent, self.replayed)
 

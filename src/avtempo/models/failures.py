@@ -60,7 +60,8 @@ def classify(error: Exception, name: str, model: Model) -> Exception:
     status = getattr(error, "status_code", None) or getattr(getattr(error, "response", None), "status_code", 500)
     text = " ".join(redact(str(error)).partition("Traceback")[0].split())
     said = re.sub(r"litellm\.\w+: |\w+(Error|Exception):? (- )?", "", text)[:400]
-    who = f"The model {name!r} ({model.model} at {model.api_base or 'its provider'})"
+    place = model.api_base or ("its own server" if model.serve else "its provider")
+    who = f"The model {name!r} ({model.model} at {place})"
     if status in (401, 403) or _BAD_KEY.search(text):
         mend = f"Check {model.key_variable}." if model.key_variable else "Name the key's variable in api_key_env."
         return Stop(f"{who} refused the key. {mend} It said: {said}")

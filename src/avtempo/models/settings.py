@@ -1,11 +1,23 @@
 """One entry under `models:` in a config."""
 
 import re
+import shlex
+from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import (
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
-from avtempo.settings import FreeForm, Settings
+from avtempo.models.hosting import Environment, Resources
+from avtempo.models.weights import by_content, content_digest
+from avtempo.settings import HUB_PREFIX, FreeForm, LocalPath, Settings
 
 Family = Literal["openai", "vllm", "dashscope", "gemini", "other"]
 
@@ -43,6 +55,16 @@ class Model(Settings):
     max_request_mb: PositiveFloat = 100
     input_cost_per_token: NonNegativeFloat | None = None
     output_cost_per_token: NonNegativeFloat | None = None
+    serve: str | None = None
+    """A shell command with {port}, which a job runs when it has something to ask."""
+    serve_from: LocalPath | None = None
+    """The folder that the command runs in. By default, the one that relative paths start from."""
+    environment: Environment | None = None
+    weights: str | None = None
+    """A local file or folder that the command does not name itself, or hf://OWNER/NAME[@REVISION] for `fetch`."""
+    resources: Resources = Resources()
+    replicas: PositiveInt = 1
+    startup_timeout: PositiveFloat = 1800
 
     _check_params = field_validator("params")(check_params)
 
@@ -59,6 +81,38 @@ class Model(Settings):
         if address is not None and not re.fullmatch(r"https?://[^\s/@]+(/[^\s?]*)?", address):
             raise ValueError("this takes an address such as http://127.0.0.1:8000/v1, with no key or password in it")
         return address
+
+    @model_validator(mode="before")
+    @classmethod
+    def _served_from_here(cls, given: Any) -> Any:
+        keys = {str(key).lower() for key, value in given.items() if value} if isinstance(given, dict) else set()
+        return given | {"serve_from": "."} if "serve" in keys and "serve_from" not in keys else given
+
+    @field_validator("serve")
+    @classmethod
+    def _takes_a_port(cls, command: str | None) -> str | None:
+        if command is not None and not any("{port}" in word for word in shlex.split(command)):
+            raise ValueError("the command must hold {port}, as in: vllm serve MODEL --host 127.0.0.1 --port {port}")
+        return command
+
+    @field_validator("weights")
+    @classmethod
+    def _locate_weights(cls, place: str | None, info: ValidationInfo) -> str | None:
+        if place is not None and not place.startswith(HUB_PREFIX):
+            return str(((info.context or {}).get("base") or Path.cwd()) / Path(place).expanduser())
+        if place is not None and not re.fullmatch(r"hf://[\w.-]+/[\w.-]+(@[^\s@]+)?", place):
+            raise ValueError("this takes a local file or folder, or hf://OWNER/NAME, with @REVISION if you wish")
+        return place
+
+    @model_validator(mode="after")
+    def _served_or_reached(self) -> Self:
+        if self.serve and self.api_base:
+            raise ValueError("give api_base for a server that is running, or serve for one to start, but not both")
+        if self.serve and self.provider not in ("hosted_vllm", "openai"):
+            raise ValueError("a served model is called hosted_vllm/NAME or openai/NAME, with its server's NAME for it")
+        if not self.serve and (self.environment or self.serve_from or self.replicas > 1 or self.resources.gpus):
+            raise ValueError("environment, serve_from, replicas and gpus are for a model with `serve:`")
+        return self
 
     @model_validator(mode="after")
     def _both_prices(self) -> Self:
@@ -82,7 +136,15 @@ class Model(Settings):
     @property
     def is_hosted(self) -> bool:
         """Whether it is the provider's own service, and not a server that the user points at."""
-        return self.api_base is None
+        return self.api_base is None and self.serve is None
+
+    @property
+    def serve_folder(self) -> Path:
+        return self.serve_from or Path.cwd()
+
+    @property
+    def local_weights(self) -> Path | None:
+        return Path(self.weights) if self.weights and not self.weights.startswith(HUB_PREFIX) else None
 
     @property
     def key_variable(self) -> str | None:
@@ -91,7 +153,12 @@ class Model(Settings):
 
     def identity(self, name: str) -> dict[str, Any]:
         """What the journal knows it by. Its address and limits are left out, as they change no reply."""
-        return {"name": name, "model": self.model, "revision": self.revision}
+        known: dict[str, Any] = {"name": name, "model": self.model, "revision": self.revision}
+        if self.serve:
+            known["serve"] = by_content(self.serve, self.serve_folder)
+        if self.weights:
+            known["weights"] = content_digest(self.local_weights) if self.local_weights else self.weights
+        return known
 
     def refusal(self, *, frames: bool = False, sound: bool = False, file: bool = False) -> str | None:
         """Why it cannot be sent this in one request, if it cannot. A file carries its own sound."""

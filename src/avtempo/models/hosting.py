@@ -1,0 +1,66 @@
+"""The settings that say where a model runs: its software and its share of a machine."""
+
+import os
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import NonNegativeInt, PositiveInt, field_validator, model_validator
+
+from avtempo.settings import LocalPath, Settings
+
+SHIPPED_ENVIRONMENTS = ("vllm", "transformers")
+
+
+class Environment(Settings):
+    """A ready virtual environment, a conda file, or a container image."""
+
+    venv: LocalPath | None = None
+    conda: LocalPath | None = None
+    container: str | None = None
+
+    @field_validator("conda", mode="before")
+    @classmethod
+    def _shipped(cls, given: Any) -> Any:
+        from avtempo.workflow import HOME
+
+        return HOME / "envs" / f"{given}.yaml" if given in SHIPPED_ENVIRONMENTS else given
+
+    @field_validator("container")
+    @classmethod
+    def _is_an_image(cls, image: str | None) -> str | None:
+        if image is not None and (not image or image.startswith("-")):
+            raise ValueError("this takes an image file, or an address such as docker://OWNER/IMAGE:TAG")
+        return image
+
+    @model_validator(mode="after")
+    def _exactly_one(self) -> Self:
+        if [self.venv, self.conda, self.container].count(None) != 2:
+            raise ValueError("give exactly one of venv, conda and container")
+        return self
+
+
+class Resources(Settings):
+    """What a job needs for a model, beside what it needs for itself."""
+
+    gpus: NonNegativeInt = 0
+    gpu_model: str | None = None
+    cpus: NonNegativeInt | None = None
+    mem_mb: NonNegativeInt | None = None
+    runtime: PositiveInt | None = None
+    """Minutes."""
+    partition: str | None = None
+    account: str | None = None
+    qos: str | None = None
+    constraint: str | None = None
+
+    @field_validator("gpu_model", "partition", "account", "qos", "constraint")
+    @classmethod
+    def _is_one_word(cls, value: str | None) -> str | None:
+        if value is not None and (not value or any(letter.isspace() or letter in "'\"`$;\\" for letter in value)):
+            raise ValueError("this takes a name as SLURM knows it, with no spaces or quotes")
+        return value
+
+
+def user_cache() -> Path:
+    """For what all runs share: model environments, and the digests of weights."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "avtempo"

@@ -1,0 +1,174 @@
+"""A model server that a job starts for itself, from `serve:`."""
+
+import asyncio
+import errno
+import fcntl
+import http.client
+import logging
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import IO
+
+from avtempo.errors import Interrupted, Stop
+from avtempo.models import environments, keeper, weights
+from avtempo.models.keys import redact
+from avtempo.models.settings import Model
+
+logger = logging.getLogger("avtempo.models")
+
+_LOOPBACK = "127.0.0.1"
+_LOG_TAIL_BYTES = 64_000
+
+
+def _reserve_port() -> socket.socket:
+    """A UDP socket on a number that is free for TCP. It keeps other jobs off that number while the model loads."""
+    while True:
+        with socket.socket() as probe:
+            probe.bind((_LOOPBACK, 0))
+            claim = socket.socket(type=socket.SOCK_DGRAM)
+            try:
+                claim.bind(probe.getsockname())
+            except OSError as error:
+                claim.close()
+                if error.errno != errno.EADDRINUSE:
+                    raise
+            else:
+                return claim
+
+
+def _status(port: int, path: str) -> int | None:
+    try:
+        with closing(http.client.HTTPConnection(_LOOPBACK, port, timeout=5)) as connection:
+            connection.request("GET", path)
+            return connection.getresponse().status
+    except (OSError, http.client.HTTPException):
+        return None
+
+
+def _is_healthy(port: int) -> bool:
+    status = _status(port, "/health")
+    if status == 404:
+        status = _status(port, "/v1/models")
+    return status is not None and status < 500
+
+
+def _bypass_proxies() -> None:
+    """Clusters often set a proxy, which cannot reach this machine's loopback address."""
+    listed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
+    if listed != "*" and _LOOPBACK not in listed.split(","):
+        os.environ["no_proxy"] = os.environ["NO_PROXY"] = f"{listed},{_LOOPBACK}".lstrip(",")
+
+
+class Server:
+    """Starts when its address is first asked for. `results` is the results folder, and `job` names the log."""
+
+    def __init__(self, name: str, settings: Model, results: Path, job: str) -> None:
+        self._name = name
+        self._settings = settings
+        self._locks = results / ".avtempo" / "servers"
+        self.log = (results / "logs" / "servers" / f"{name}-{job.replace('/', '-') or 'server'}.log").absolute()
+        self._held = ExitStack()
+        self._starting: asyncio.Task[str] | None = None
+        self._process: subprocess.Popen[bytes] | None = None
+        self._port = 0
+
+    async def address(self) -> str:
+        self._starting = self._starting or asyncio.create_task(self._start())
+        return await asyncio.shield(self._starting)
+
+    async def _take_replica(self) -> tuple[int, IO[str]]:
+        """The first free replica on this machine. A killed job's server holds its own until it has ended."""
+        self._locks.mkdir(parents=True, exist_ok=True)
+        deadline = time.monotonic() + 3 * keeper.GRACE
+        while True:
+            for replica in range(self._settings.replicas):
+                file = (self._locks / f"{self._name}.{socket.gethostname()}.{replica}.lock").open("a")
+                try:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    if time.monotonic() < deadline:
+                        file.close()
+                        continue
+                except OSError:
+                    pass  # a file system without locks
+                return replica, self._held.enter_context(file)
+            await asyncio.sleep(0.1)
+
+    def _arguments(self, replica: int) -> list[str]:
+        settings, folder = self._settings, self._settings.serve_folder
+        if not folder.is_dir():
+            raise Stop(f"The model {self._name!r} is served from {folder}, which does not exist.")
+        command = (settings.serve or "").replace("{port}", str(self._port)).replace("{replica}", str(replica))
+        reads = [*weights.named_in(command, folder).values(), *filter(None, [settings.local_weights])]
+        if missing := [path for path in reads if not path.exists()]:
+            raise Stop(f"The weights of {self._name!r} are not in {missing[0]}. Check `weights:` in the config.")
+        return environments.inside(settings.environment, command, folder, gpus=settings.resources.gpus > 0, reads=reads)
+
+    async def _start(self) -> str:
+        replica, lock = await self._take_replica()
+        self._port = self._held.enter_context(_reserve_port()).getsockname()[1]
+        arguments = await asyncio.to_thread(self._arguments, replica)
+        _bypass_proxies()
+        self.log.parent.mkdir(parents=True, exist_ok=True)
+        started = time.monotonic()
+        with self.log.open("wb") as log:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", keeper.__file__, *arguments],
+                cwd=self._settings.serve_folder,
+                env=os.environ | {"PYTHONUNBUFFERED": "1"},
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                pass_fds=[lock.fileno()],
+                start_new_session=True,  # so that it outlives a signal to the job's group, and clears up
+            )
+        while not await asyncio.to_thread(_is_healthy, self._port):
+            self._raise_if_ended(
+                "before it was ready", "Check its `serve:` command, which must stay in the foreground."
+            )
+            if time.monotonic() - started > self._settings.startup_timeout:
+                limit = f"was not ready on port {self._port} within {self._settings.startup_timeout:g} s"
+                raise Stop(self._report(limit, "If it was still loading, raise `startup_timeout`."))
+            await asyncio.sleep(0.1)
+        logger.info("%s: its server was ready after %.1f s", self._name, time.monotonic() - started)
+        return f"http://{_LOOPBACK}:{self._port}/v1"
+
+    def _report(self, what: str, advice: str) -> str:
+        with self.log.open("rb") as log:
+            log.seek(max(0, self.log.stat().st_size - _LOG_TAIL_BYTES))
+            end = environments.tail(redact(log.read().decode(errors="replace")))
+        return f"The server of the model {self._name!r} {what}. {advice} The end of {self.log}:\n{end}"
+
+    def _raise_if_ended(self, when: str, advice: str) -> None:
+        if self._process is None or (status := self._process.poll()) is None:
+            return
+        killed = abs(status) % 128 == signal.SIGKILL and status != signal.SIGKILL
+        if killed:
+            advice = "It was killed, perhaps for lack of memory: see `mem_mb` under its `resources:`."
+        # A server that could not even start would fail in the same way again.
+        may_pass = killed or status == 128 + signal.SIGTERM or bool(self._starting and self._starting.done())
+        raise (Interrupted if may_pass else Stop)(self._report(f"ended {when}, with status {status}", advice))
+
+    async def check(self) -> None:
+        """After a failed call: stop the job if the server has died, rather than blame the item."""
+        if self._process and not await asyncio.to_thread(_is_healthy, self._port):
+            with suppress(subprocess.TimeoutExpired):
+                await asyncio.to_thread(self._process.wait, keeper.GRACE + 2)
+        self._raise_if_ended("in mid-run", "Its replies so far are kept: the same command asks only for the rest.")
+
+    async def stop(self) -> None:
+        if self._starting:
+            self._starting.cancel()
+            await asyncio.gather(self._starting, return_exceptions=True)
+        if self._process and self._process.stdin:
+            self._process.stdin.close()
+            if await asyncio.to_thread(self._process.wait) < 0:  # the keeper itself was killed
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self._process.pid, signal.SIGKILL)
+        self._held.close()

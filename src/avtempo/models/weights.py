@@ -1,0 +1,82 @@
+"""Knowing local weights by their content, so that new ones get new replies and moved ones keep theirs."""
+
+import re
+import shlex
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from os.path import expanduser, expandvars
+from pathlib import Path
+
+from avtempo.errors import Stop
+from avtempo.files import digest, sha256, write_text
+from avtempo.models.hosting import user_cache
+
+_WEIGHT_SUFFIXES = {".safetensors", ".gguf", ".bin", ".pt", ".pth", ".ckpt", ".onnx"}
+# A trainer leaves these beside the weights. They change no reply, and can be far larger.
+_NOT_LOADED = re.compile(
+    r"\..*|__pycache__|checkpoint-\d+|global_step\d+|runs|wandb|.*\.log|(optimizer|scheduler|rng_state\w*)\.(pt|pth|bin)"
+)
+_WORTH_REMEMBERING = 8 << 20
+_WORTH_ANNOUNCING = 1 << 30
+
+
+def _holds_weights(path: Path) -> bool:
+    try:
+        files = list(path.iterdir()) if path.is_dir() else [path]
+        return any(file.suffix in _WEIGHT_SUFFIXES and file.is_file() for file in files)
+    except (OSError, ValueError):
+        return False
+
+
+def named_in(command: str, folder: Path) -> dict[str, Path]:
+    """Each word of a command, or part after a `=`, that is a file or folder of weights."""
+    words = [part for word in shlex.split(command) for part in dict.fromkeys([word, word.rpartition("=")[2]]) if part]
+    paths = {word: folder / expanduser(expandvars(word)) for word in words}  # noqa: PTH111
+    return {word: path for word, path in paths.items() if _holds_weights(path)}
+
+
+def _files(path: Path, above: tuple[Path, ...] = ()) -> list[Path]:
+    if not path.is_dir():
+        return [path] if path.is_file() else []
+    if path.resolve() in above:  # links can form a loop
+        return []
+    children = (child for child in sorted(path.iterdir()) if not _NOT_LOADED.fullmatch(child.name))
+    return [file for child in children for file in _files(child, (*above, path.resolve()))]
+
+
+def _file_digest(path: Path) -> str:
+    status = path.stat()
+    if status.st_size < _WORTH_REMEMBERING:
+        return sha256(path)
+    # No copy or restore can set the time of the last change, as it can the time of modification.
+    note = user_cache() / "weights" / digest([str(path.resolve()), status.st_size, status.st_ctime_ns])
+    with suppress(OSError):
+        return note.read_text()
+    if status.st_size >= _WORTH_ANNOUNCING:
+        print(f"Reading {path} once, to know these weights from others.", file=sys.stderr)
+    found = sha256(path)
+    with suppress(OSError):
+        write_text(note, found)
+    return found
+
+
+def content_digest(path: Path) -> str:
+    """Covers every byte, since a fine-tune may change a few tensors only. A large file is read once."""
+    try:
+        files = _files(path)
+        with ThreadPoolExecutor(4) as pool:
+            digests = list(pool.map(_file_digest, files))
+    except OSError as error:
+        raise Stop(f"The weights in {path} cannot be read: {error}.") from error
+    return digest([(str(file.relative_to(path)), found) for file, found in zip(files, digests, strict=True)])
+
+
+def by_content(command: str, folder: Path) -> list[str]:
+    """The command's words, with each path to weights replaced by their digest."""
+    digests = {word: f"weights:{content_digest(path)}" for word, path in named_in(command, folder).items()}
+    words = []
+    for word in shlex.split(command):
+        option, equals, value = word.rpartition("=")
+        words.append(digests.get(word) or option + equals + digests.get(value, value))
+    return words
