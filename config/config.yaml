@@ -22,3 +22,7 @@ benchmarks:
     annotations: demo-data/streamarena
     media: demo-data/streamarena/media
     systems: [change, delay, silent]
+  demo-duplex:
+    format: omni-duplexeval
+    annotations: demo-data/omni-duplexeval
+    systems: [change, delay, silent]

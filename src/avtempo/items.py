@@ -54,6 +54,8 @@ class Utterance:
     end: float
     latency: float = 0.0
     """How long the calls that led to it took. The stream clock stands still meanwhile."""
+    chunk: bool = False
+    """Whether it is a piece of running speech, which may end in mid-sentence or mid-word."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ stage is a module of its own, so that editing one reruns that stage alone:
     release.py   load(benchmark) -> Release
     grading.py   async grade(benchmark, case: Case, calls: Calls) -> JSON
     scoring.py   score(benchmark, item, reference, response, result) -> {metric: value}
-    official.py  optional: read(benchmark, path) -> list[Response] | None, export(benchmark, responses, folder)
+    official.py  optional: read(benchmark, path, ids, left_out) -> list[Response] | None,
+                 export(benchmark, responses, folder)
     embedded.py  optional: extract(benchmark, names, folder) -> {name: Path}, for media inside the annotations
 """
 
@@ -168,6 +169,10 @@ class Benchmark(Prompted):
     def choose(self, items: Sequence[Item]) -> list[Item]:
         """The items to run."""
         return list(items)
+
+    def leaves_out(self, identity: str) -> bool:
+        """Whether an id lies in a part of the release that the config has no need to load."""
+        return False
 
     def subset(self) -> str:
         """What `choose` picks, for the signature."""

@@ -8,7 +8,11 @@ from avtempo.files import write_text
 from avtempo.workflow.code import code_digest
 
 FOLDER = "demo-data"
-GENERATORS = {"avtrace": "avtempo.demo.avtrace", "streamarena": "avtempo.demo.streamarena"}
+GENERATORS = {
+    "avtrace": "avtempo.demo.avtrace",
+    "streamarena": "avtempo.demo.streamarena",
+    "omni-duplexeval": "avtempo.demo.duplex",
+}
 
 
 def generate(base: Path) -> None:

@@ -17,12 +17,13 @@ def imported_responses(
         raise Stop(f"{system.path} does not exist. Check `path:` of the imported system.")
     benchmark, known = task.benchmark, {item.id: item for item in items}
     faults: list[str] = []
-    responses = benchmark.module("official").read(benchmark, system.path) if benchmark.has_module("official") else None
+    official = benchmark.module("official") if benchmark.has_module("official") else None
+    responses = official.read(benchmark, system.path, known.keys(), left_out) if official else None
     if responses is None:
         responses = system.read(known, faults)
     in_release = known.keys() | left_out
     for identity, count in Counter(response.id for response in responses).items():
-        if identity not in in_release:
+        if identity not in in_release and not benchmark.leaves_out(identity):
             faults.append(f"id {identity!r} is not in the annotations")
         elif count > 1:
             faults.append(f"id {identity!r} is given {count} times")

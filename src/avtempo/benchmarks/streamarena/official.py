@@ -61,7 +61,7 @@ def _response(row: Mapping[str, Any]) -> Response:
     return Response(identity, utterances=(Utterance(answer, 0.0, 0.0),), latency=row.get("answer_time_sec"))
 
 
-def read(benchmark: StreamArena, path: Path) -> list[Response] | None:
+def read(benchmark: StreamArena, path: Path, *_ids: object) -> list[Response] | None:
     """From a file, or from a folder's .jsonl files. None if these are not official records."""
     files = sorted(path.rglob("*.jsonl")) if path.is_dir() else [path]
     records = [record for file in files for record in read_records(file)]

@@ -1,0 +1,171 @@
+"""Omni-DuplexEval: describing a clip while it plays, and speaking up at the right moment."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import PositiveInt, field_validator
+
+from avtempo.benchmarks.base import Benchmark, Metric, Term, Total, first_of_each_task
+from avtempo.items import Item
+from avtempo.models.settings import Model
+from avtempo.settings import Name, Resolution, nearest
+
+DESCRIPTIONS = (
+    "RTD_counting",
+    "RTD_interaction_relation",
+    "RTD_Omni",
+    "RTD_world_knowledge",
+    "RTD_OCR",
+    "RTD_fine_grained_movement",
+)
+CORRECTION = "PR_correction"
+REMINDERS = ("PR_event_reminder", "PR_post_event_reminder", CORRECTION)
+TASKS = (*DESCRIPTIONS, *REMINDERS)
+
+_SCENARIOS = {"rtd": DESCRIPTIONS, "pr": REMINDERS}
+_JUDGE_RESOLUTION = (1280, 720)
+_SILENT_SHARE = Metric("silent_share", None, ours=True)
+_FAILURES = tuple(Metric(name, "lower", ours=True) for name in ("no_answer", "partly_right", "wrong"))
+
+
+def task_named(name: str) -> str | None:
+    """The task that a split's name means, in any letter case."""
+    return next((task for task in TASKS if task.lower() == name.strip().lower()), None)
+
+
+class OmniDuplexEval(Benchmark):
+    title = "Omni-DuplexEval"
+    kinds = frozenset({"watch", "narrate"})
+    scale = 100
+    embedded_grader = "lexical"
+    grading_keys = frozenset(
+        {"judge", "protocol", "judge_sound", "judge_resolution", "judge_max_frames", "add_latency"}
+    )
+    prompt_folder = Path(__file__).parent / "prompts"
+    release_files = ("*.parquet", "data/*.parquet")
+    columns = tuple((task, "score") for task in (*DESCRIPTIONS, "RTD", *REMINDERS, "PR", "overall"))
+    media_is_embedded = True
+    media_advice = "Omni-DuplexEval's media is in its Parquet files, in the columns video and question_audio."
+
+    judge: Name = "lexical"
+    protocol: Literal["paper", "released"] = "paper"
+    judge_sound: bool = True
+    judge_resolution: Resolution | None = _JUDGE_RESOLUTION
+    judge_max_frames: PositiveInt | None = None
+    add_latency: bool = False
+    question: Literal["text", "speech"] = "text"
+    tasks: tuple[str, ...] | None = None
+    limit: PositiveInt | None = None
+
+    @field_validator("tasks", mode="before")
+    @classmethod
+    def _known_tasks(cls, given: Any) -> Any:
+        names = [given] if isinstance(given, str) else given
+        if not isinstance(names, list | tuple):
+            return given
+        if not names:
+            raise ValueError("it is empty. Leave it out to run all tasks")
+        chosen: set[str] = set()
+        for name in map(str, names):
+            if task := task_named(name):
+                chosen.add(task)
+            elif name.lower() in _SCENARIOS:
+                chosen.update(_SCENARIOS[name.lower()])
+            else:
+                raise ValueError(f"there is no task {name!r}. {nearest(name, [*TASKS, 'RTD', 'PR'])}")
+        return tuple(task for task in TASKS if task in chosen)
+
+    @property
+    def chosen_tasks(self) -> tuple[str, ...]:
+        return self.tasks or TASKS
+
+    @property
+    def grader(self) -> str:
+        return self.judge
+
+    @property
+    def grader_looks(self) -> bool:
+        return self.grader_model is not None and any(task in DESCRIPTIONS for task in self.chosen_tasks)
+
+    @property
+    def judge_hears(self) -> bool:
+        return self.grader_looks and self.protocol == "paper" and self.judge_sound
+
+    def looks_at(self, item: Item) -> bool:
+        return self.grader_looks and item.task in DESCRIPTIONS
+
+    def leaves_out(self, identity: str) -> bool:
+        split = identity.partition("/")[0]
+        return split in TASKS and split not in self.chosen_tasks
+
+    def metrics(self) -> Mapping[str, Sequence[Metric]]:
+        by_words = self.grader_model is None
+        judged = ("content",) if by_words else ("score", "content", "temporal")
+        description = (*(Metric(name, ours=by_words) for name in judged), _SILENT_SHARE)
+        reminder = (Metric("score", ours=by_words), *_FAILURES, _SILENT_SHARE)
+        return {task: description if task in DESCRIPTIONS else reminder for task in TASKS}
+
+    def totals(self, facets: Mapping[str, set[tuple[str, str]]]) -> list[Total]:
+        """RTD is the mean of its tasks, PR pools its items, and overall is half of each."""
+        metrics, own = self.metrics(), super().totals(facets)
+        means = tuple(Term(1 / len(DESCRIPTIONS), (task,)) for task in DESCRIPTIONS)
+        pool = (Term(1.0, REMINDERS),)
+        halves = tuple(Term(term.weight / 2, term.tasks) for term in (*means, *pool))
+        return [
+            *(total for total in own if total.task in DESCRIPTIONS),
+            *(Total("RTD", metric, means) for metric in metrics[DESCRIPTIONS[0]]),
+            *(total for total in own if total.task in REMINDERS),
+            *(Total("PR", metric, pool) for metric in metrics[CORRECTION]),
+            *([Total("overall", Metric("score"), halves)] if self.grader_model else []),
+        ]
+
+    def choose(self, items: Sequence[Item]) -> list[Item]:
+        return first_of_each_task(items, self.limit)
+
+    def subset(self) -> str:
+        """`tasks` is left out: a task's numbers are the same whichever others run."""
+        return f"first{self.limit}" if self.limit else "all"
+
+    def signature(self) -> dict[str, str]:
+        signature = {
+            "protocol": self.protocol,
+            "question": self.question,
+            "latency": "added" if self.add_latency else "none",
+            "judge_sound": "on" if self.judge_hears else "off",
+        }
+        if self.grader_looks and self.judge_resolution != _JUDGE_RESOLUTION:
+            signature["judge_resolution"] = "x".join(map(str, self.judge_resolution or ["source"]))
+        if self.grader_looks and self.judge_max_frames:
+            signature["judge_max_frames"] = str(self.judge_max_frames)
+        return signature
+
+    def caveats(self, model_names: Sequence[str]) -> list[str]:
+        caveats = []
+        if self.grader_model is None:
+            caveats.append(
+                "The lexical judge only matches words, so these numbers are not comparable with the paper's. It sees "
+                "no video: `temporal`, the description tasks' `score` and `overall` are absent."
+            )
+        elif self.protocol == "released":
+            caveats.append(
+                "`protocol: released` matches the released scorer's windows and arithmetic, not its prompts, and "
+                "sends frames where that scorer names a file. The paper's numbers come from another protocol."
+            )
+        else:
+            caveats.append("The judge's prompts are ours, written from the paper's rubric.")
+            if self.grader_looks and not self.judge_sound:
+                caveats.append("The judge got no sound, unlike the paper's. This bears most on RTD_Omni.")
+        if self.question == "text" and model_names:
+            caveats.append("Systems that ran here read each question when its speech ended. The paper's heard it.")
+        if self.add_latency:
+            caveats.append("Times include each call's measured latency, which depends on the server and its load.")
+        return caveats
+
+    def conflicts(self, models: Mapping[str, Model]) -> Iterator[str]:
+        if self.judge_hears and (refusal := models[self.judge].refusal(frames=True, sound=True)):
+            cause = refusal.partition(". ")[0]  # the rest is advice for a system's input
+            yield (
+                f"`protocol: paper` sends the judge frames with sound, which {self.judge!r} cannot take: {cause}. "
+                "Name a judge that hears, or set `judge_sound: false`"
+            )
