@@ -6,6 +6,7 @@ from avtempo.errors import Stop
 from avtempo.media.sources import offers
 from support.acquiring import acquired, clip, enter_results, fill, statuses, transcribed, will_try_again
 from support.clips import read_beeps
+from support.media import ffmpeg
 from support.site import Site
 
 
@@ -91,6 +92,17 @@ def test_a_track_called_original_wins_over_the_default(site, tmp_path):
 def test_a_dub_alone_is_refused(site, tmp_path):
     with pytest.raises(Stop, match="only dubbed sound"):
         acquired("s", media=stream(site, tmp_path, sounds=(("English - dubbed-auto", True),)))
+
+
+def test_the_original_is_not_guessed_from_the_bit_rate(site, tmp_path):
+    folder = fill(tmp_path / "dash", {"in.mp4": clip()})
+    tracks = "-map 0:v -map 0:a -map 0:a -c:v copy -b:a:0 24k -b:a:1 64k"
+    ffmpeg(
+        "-i", folder / "in.mp4", tracks, "-metadata:s:a:0 language=zho -metadata:s:a:1 language=eng", folder / "s.mpd"
+    )
+    site.files = {path.name: path.read_bytes() for path in folder.iterdir()}
+    with pytest.raises(Stop, match="its sound comes in eng, zho, and none is marked as the original"):
+        acquired("s", media=source(site, "{id}.mpd"))
 
 
 def test_a_stream_is_not_kept_without_a_piece_or_its_captions(site, tmp_path):

@@ -1,4 +1,4 @@
-"""Running the acquire and transcribe stages in this process, with the working folder as the results folder."""
+"""Running the acquire and transcribe stages: in this process from the results folder, or in a project."""
 
 import tempfile
 from functools import cache
@@ -12,6 +12,7 @@ from avtempo.media.captions import Transcript
 from avtempo.media.info import MediaInfo
 from avtempo.stages.acquire import acquire
 from avtempo.stages.transcribe import transcribe
+from support.arena import arena_release, question
 from support.clips import clock_video
 
 ITEMS, MEDIA, MANIFEST = Path("b/items.parquet"), Path("b/media.parquet"), Path("b/media.sha256")
@@ -64,3 +65,21 @@ def will_try_again():
 def enter_results(tmp_path, monkeypatch):
     (tmp_path / "results").mkdir()
     monkeypatch.chdir(tmp_path / "results")
+
+
+def arena(project, questions, seconds=10, **settings):
+    """Gives a project the benchmark `arena`. `questions` holds (video, time); the Nth asks "Question N?"."""
+    rows = [question("RTP", time, f"Question {n}?", "yes", video) for n, (video, time) in enumerate(questions, 1)]
+    project.config["benchmarks"] = {"arena": arena_release(project.folder, rows, seconds, **settings)}
+    return project.config["benchmarks"]["arena"]
+
+
+def offline(project, server, **inputs):
+    """Gives a project the system `it`, which asks this server."""
+    project.config.setdefault("models", {})["stand-in"] = server.model()
+    project.config["systems"] = {"it": {"strategy": "offline", "model": "stand-in", "input": inputs}}
+
+
+def prompts(requests):
+    """The text of each request, by the number of the last question in it."""
+    return {int(request.text.rpartition("Question ")[2].partition("?")[0]): request.text for request in requests}

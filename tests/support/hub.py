@@ -36,7 +36,11 @@ class Hub(Loopback):
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
 
     def downloads(self):
-        return [request.name.split("/", 5)[-1] for request in self.requests if request.command == "GET"]
+        return [
+            request.name.split("/", 5)[-1]
+            for request in self.requests
+            if request.command == "GET" and "/resolve/" in request.name
+        ]
 
     def respond(self, request):
         repository, _, rest = request.name.removeprefix("datasets/").partition("/resolve/")

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from avtempo import layout, tables
-from avtempo.errors import Stop, listing
+from avtempo.errors import PassingError, Stop, listing
 from avtempo.items import Item
 from avtempo.job import Task, warn
 from avtempo.media.info import MediaError, MediaInfo
@@ -68,7 +68,9 @@ def _inspect(name: str, outcome: Outcome, expected: Manifest | None) -> MediaInf
     except MediaError as error:
         reason = f"{str(error).removeprefix(f'{name}: ')} ({path})"
         info = MediaInfo(name, "undecodable", reason, portable(path), sha256=cached_sha256(path))
-    except PermissionError as error:
+    except PassingError as error:
+        return MediaInfo(name, "blocked", str(error))
+    except (PermissionError, FileNotFoundError) as error:
         return MediaInfo(name, "blocked", f"{error.filename} cannot be opened: {error.strerror}")
     info = replace(
         info,

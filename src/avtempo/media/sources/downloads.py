@@ -194,6 +194,9 @@ def _download_video(client: Any, info: dict[str, Any], place: Path, video: Path)
         sounds = [track for track in chosen["formats"] if track.get("acodec") != "none"]
         if sounds and all(map(offers.is_dub, sounds)):
             raise _Unobtainable(Lacking("blocked", "only dubbed sound is on offer"))
+        if len(spoken := sorted({track["language"] for track in sounds if track.get("language")})) > 1:
+            reason = f"its sound comes in {', '.join(spoken)}, and none is marked as the original: fetch it yourself"
+            raise _Unobtainable(Lacking("missing", reason))
     (download,) = client.process_ie_result(chosen, download=True)["requested_downloads"]
     video.parent.mkdir(parents=True, exist_ok=True)
     Path(download["filepath"]).replace(video)
