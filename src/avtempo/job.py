@@ -94,16 +94,16 @@ class Job:
     def threads(self) -> int:
         return int(self._arguments.threads)
 
-    def _settings(self) -> Any:
+    def settings(self) -> Any:
         return read_json(self._arguments.settings)["settings"]
 
     @property
     def task(self) -> Task:
-        return Task.model_validate(self._settings())
+        return Task.model_validate(self.settings())
 
     @property
     def config(self) -> Config:
-        return Config.model_validate(self._settings())
+        return Config.model_validate(self.settings())
 
     def __enter__(self) -> Self:
         # Where only Snakemake was killed, its job lives on. Waiting for it means that nothing is paid for twice.

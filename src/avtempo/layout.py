@@ -12,6 +12,8 @@ REPORT = Path("report")
 STATE = Path(".avtempo")
 RESOLVED_CONFIG = STATE / "config.json"
 MESSAGES = STATE / "messages"
+STOPPED = STATE / "stopped"
+"""Marks the models that have reached their max_cost in this run."""
 
 
 def shard_of(video: str, shards: int) -> int:

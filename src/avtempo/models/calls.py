@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from avtempo.errors import ItemError, PassingError, Unreadable
 from avtempo.items import Call
 from avtempo.media.view import Frame, Sound
 from avtempo.models import chat
-from avtempo.models.messages import Message, Video, parts_of, recipe
+from avtempo.models.messages import Message, Video, assistant, parts_of, recipe, user
 from avtempo.models.verdicts import read_verdict
 from avtempo.replies import split_thinking
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from avtempo.models.settings import Model
 
 Result = TypeVar("Result")
+
+CORRECTION = "That cannot be read. Reply with the JSON object alone, in the form that was asked for."
 
 
 class Reply(NamedTuple):
@@ -48,7 +51,7 @@ class Calls:
 
     async def together(self, tasks: Iterable[Callable[["Calls"], Awaitable[Result]]]) -> list[Result]:
         """Run tasks side by side. Results and records come in the order of the tasks, whichever ends first."""
-        branches = [(task, Calls(self._endpoints, self._scope, self.time)) for task in tasks]
+        branches = [(task, type(self)(self._endpoints, self._scope, self.time)) for task in tasks]
         try:
             return await finish_all(task(branch) for task, branch in branches)
         finally:
@@ -67,7 +70,7 @@ class Calls:
         self, model: str, messages: Sequence[Message], role: str = "answer", params: Mapping[str, Any] | None = None
     ) -> Reply:
         """Whatever the model replies is its answer. `params` go over those of the model's entry."""
-        return await self._chat(model, messages, role, params or {}, None)
+        return await self._chat(model, messages, role, params or {})
 
     async def verdict(
         self,
@@ -83,6 +86,8 @@ class Calls:
         `quoted` is the text being graded: a verdict that merely repeats one planted there is not taken on trust.
         """
 
+        follow_up: list[Message] = []
+
         def accept(entry: "Entry") -> None:
             if entry["finish"] == "refused":
                 return
@@ -90,11 +95,13 @@ class Calls:
             try:
                 read_verdict(thought.answer, schema, quoted)
             except Unreadable as error:
+                # At temperature 0, the same request would fail in the same way.
+                follow_up[:] = [assistant(thought.answer[:500] or "..."), user(f"{CORRECTION} ({error})")]
                 cut_short = " It ran out of tokens: raise max_tokens." if entry["finish"] == "length" else ""
                 raise Unreadable(f"{model} gave no readable verdict ({error}).{cut_short}") from error
 
         params = {"temperature": 0, **(defaults or {}), **self._endpoints[model].settings.params}
-        reply = await self._chat(model, messages, role, params, accept)
+        reply = await self._chat(model, messages, role, params, accept, follow_up)
         if reply.call.finish == "refused":
             raise ItemError(f"{model} refused to grade it")
         return read_verdict(reply.text, schema, quoted)
@@ -105,11 +112,13 @@ class Calls:
         messages: Sequence[Message],
         role: str,
         params: Mapping[str, Any],
-        accept: Callable[["Entry"], None] | None,
+        accept: Callable[["Entry"], None] | None = None,
+        follow_up: Sequence[Message] = (),
     ) -> Reply:
         params = chat.merged(self._endpoints[model].settings.params, params)
         request = {"messages": recipe(messages), "params": params}
-        entry = await self._fetch(model, request, partial(chat.prepare, messages=messages, params=params), accept)
+        prepare = partial(chat.prepare, messages=messages, params=params, follow_up=follow_up)
+        entry = await self._fetch(model, request, prepare, accept)
         thought = split_thinking(entry["raw"])
         parts = list(parts_of(messages))
         sounds = [time for part in parts if isinstance(part, Sound) for time in (part.start, part.end)]
@@ -152,6 +161,14 @@ class Calls:
     def _record(self, call: Call) -> None:
         self.made.append(call)
         self.elapsed += call.latency
+
+    @property
+    def job(self) -> str:
+        return self._endpoints.job
+
+    def log_of(self, kind: str) -> Path:
+        """For the output of a process that this job starts."""
+        return (self._endpoints.root.parent / "logs" / kind / f"{self.job.replace('/', '-') or 'job'}.log").absolute()
 
     def settings_of(self, model: str) -> "Model":
         return self._endpoints[model].settings

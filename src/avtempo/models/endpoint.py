@@ -7,6 +7,7 @@ import os
 import random
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,9 +17,12 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception
 from avtempo import layout
 from avtempo.errors import ItemError, PassingError, Stop, Unreadable
 from avtempo.files import digest
+from avtempo.models.budget import Budget, OverBudget
+from avtempo.models.estimates import Size, measure
 from avtempo.models.failures import Busy, Rejected, classify
 from avtempo.models.journal import Journal
 from avtempo.models.keys import api_key, redact
+from avtempo.models.pacing import Pacing, current_tab
 from avtempo.models.serving import Server
 from avtempo.models.settings import Model
 
@@ -35,6 +39,7 @@ LONGEST_RETRY_AFTER = 3600.0
 FAILURES_BEFORE_DOUBT = 20
 # Requests built ahead, so that a free slot never waits for a decode.
 BUILT_AHEAD = 4
+_BILLING = ("cost", "assumed_cost", "input_tokens", "output_tokens")
 
 
 class Endpoint:
@@ -59,25 +64,44 @@ class Endpoint:
         self, request: Any, prepare: Callable[["Endpoint"], Sender], accept: Callable[[Entry], None] | None = None
     ) -> Entry:
         """The journal's reply to this request, or else a new one. `accept` raises Unreadable to ask again."""
-        key = digest([self._identity, request])
+        tab, budget = current_tab.get(), self._owner.budgets.get(self.name)
+        try:
+            entry = await self._fetch(request, prepare, accept)
+        except OverBudget:
+            if tab:
+                tab.is_cut_short = True
+            raise
+        if tab and budget:
+            tab.costs[self.name] = tab.costs.get(self.name, 0.0) + budget.cost_of(entry)
+        return entry
+
+    def key(self, request: Any) -> str:
+        return digest([self._identity, request])
+
+    async def _fetch(
+        self, request: Any, prepare: Callable[["Endpoint"], Sender], accept: Callable[[Entry], None] | None
+    ) -> Entry:
+        key = self.key(request)
         if (entry := self.journal.get(key)) is not None:
             self.replayed += 1
             return entry
         if key not in self._pending:
-            self._pending[key] = asyncio.create_task(self._obtain(key, prepare, accept))
+            self._pending[key] = asyncio.create_task(self._obtain(key, request, prepare, accept))
             self._pending[key].add_done_callback(lambda _: self._pending.pop(key))
         return await asyncio.shield(self._pending[key])
 
     async def _obtain(
-        self, key: str, prepare: Callable[["Endpoint"], Sender], accept: Callable[[Entry], None] | None
+        self, key: str, request: Any, prepare: Callable[["Endpoint"], Sender], accept: Callable[[Entry], None] | None
     ) -> Entry:
         try:
             async with self._built:
                 self._owner.raise_if_halted()
+                self._owner.raise_if_over_budget()
                 connection = await self._connection()
                 send = await asyncio.to_thread(prepare, self)
+                size = measure(request, self.settings) if self.name in self._owner.budgets else None
                 async with self._slots:
-                    return await self._persist(key, send, connection, accept)
+                    return await self._persist(partial(self._attempt, key, send, connection, accept, size))
         except (ItemError, PassingError):
             raise
         except Exception as error:
@@ -92,17 +116,17 @@ class Endpoint:
         address = await self._server.address() if self._server else settings.api_base
         return {"api_base": address, "api_key": key, "timeout": settings.timeout, "max_retries": 0}
 
-    async def _persist(
-        self, key: str, send: Sender, connection: dict[str, Any], accept: Callable[[Entry], None] | None
-    ) -> Entry:
+    async def _persist(self, attempt: Callable[[], Awaitable[Entry]]) -> Entry:
         retrying = AsyncRetrying(
-            retry=retry_if_exception(lambda error: isinstance(error, PassingError) and not isinstance(error, Rejected)),
+            retry=retry_if_exception(
+                lambda error: isinstance(error, PassingError) and not isinstance(error, Rejected | OverBudget)
+            ),
             stop=self._out_of_patience,
             wait=self._backoff,
             reraise=True,
         )
         try:
-            entry: Entry = await retrying(self._attempt, key, send, connection, accept)
+            entry: Entry = await retrying(attempt)
         except PassingError as error:
             self._failures_in_a_row += 1
             if isinstance(error, Rejected) and self._failures_in_a_row >= FAILURES_BEFORE_DOUBT and not self.journal:
@@ -119,12 +143,26 @@ class Endpoint:
         return random.uniform(longest / 2, longest)
 
     async def _attempt(
-        self, key: str, send: Sender, connection: dict[str, Any], accept: Callable[[Entry], None] | None
+        self,
+        key: str,
+        send: Sender,
+        connection: dict[str, Any],
+        accept: Callable[[Entry], None] | None,
+        size: Size | None,
     ) -> Entry:
         while (pause := self._not_before - time.monotonic()) > 0:
             await asyncio.sleep(pause)
         if self._pace:
             await self._pace.acquire()
+        self._owner.raise_if_over_budget()
+        if size is None:
+            return await self._send(key, send, connection, accept)
+        async with self._owner.budgets[self.name].charge(size, send) as charged:
+            return await self._send(key, charged, connection, accept)
+
+    async def _send(
+        self, key: str, send: Sender, connection: dict[str, Any], accept: Callable[[Entry], None] | None
+    ) -> Entry:
         self._owner.raise_if_halted()
         self.sent += 1
         started = time.monotonic()
@@ -145,7 +183,7 @@ class Endpoint:
             if accept:
                 accept(entry)
         except Unreadable as error:
-            self.journal.add(None, {"cost": entry.get("cost")}, self._owner.job)
+            self.journal.add(None, {name: entry[name] for name in _BILLING if name in entry}, self._owner.job)
             logger.warning("%s", error)
             raise
         self.journal.add(key, entry, self._owner.job)
@@ -180,6 +218,22 @@ class Endpoints:
             self._open[name] = Endpoint(name, settings, self)
         return self._open[name]
 
+    @cached_property
+    def budgets(self) -> dict[str, Budget]:
+        """Of the models with a max_cost. They are taken in one order, so that two jobs cannot wait for each other."""
+        found = {name: Budget.of(name, self._models[name], self.root, self.job) for name in sorted(self._models)}
+        return {name: budget for name, budget in found.items() if budget}
+
+    @cached_property
+    def pacing(self) -> Pacing:
+        return Pacing(self.budgets)
+
+    def raise_if_over_budget(self) -> None:
+        """One cap stops all the job's models: what the others were asked now would differ after a resume."""
+        for budget in self.budgets.values():
+            if budget.refusal:
+                raise OverBudget(budget.refusal)
+
     def halt(self, error: Exception) -> None:
         self._fatal = self._fatal or error
 
@@ -197,4 +251,8 @@ class Endpoints:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        await asyncio.gather(*(endpoint.close() for endpoint in self._open.values()))
+        try:
+            await asyncio.gather(*(endpoint.close() for endpoint in self._open.values()))
+        finally:
+            for budget in self.budgets.values():
+                budget.close()

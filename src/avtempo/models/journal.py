@@ -27,12 +27,12 @@ def has_replies(folder: Path) -> bool:
 class Journal:
     """The replies of one model. Memory holds only where each lies."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, index: bool = True) -> None:
         self._folder = folder
         self._files = sorted(folder.glob("*.jsonl"))
         self._places: dict[bytes, int] = {}
         self._descriptor: int | None = None
-        for number, path in enumerate(self._files):
+        for number, path in enumerate(self._files if index else ()):
             self._index(number, path)
 
     def _index(self, number: int, path: Path) -> None:

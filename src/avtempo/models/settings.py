@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from avtempo.models.catalog import price
 from avtempo.models.hosting import Environment, Resources
 from avtempo.models.weights import by_content, content_digest
 from avtempo.settings import HUB_PREFIX, FreeForm, LocalPath, Settings
@@ -55,6 +56,9 @@ class Model(Settings):
     max_request_mb: PositiveFloat = 100
     input_cost_per_token: NonNegativeFloat | None = None
     output_cost_per_token: NonNegativeFloat | None = None
+    max_cost: NonNegativeFloat | None = None
+    """US dollars, over all the runs in one results folder."""
+    context_tokens: PositiveInt | None = None
     serve: str | None = None
     """A shell command with {port}, which a job runs when it has something to ask."""
     serve_from: LocalPath | None = None
@@ -118,6 +122,11 @@ class Model(Settings):
     def _both_prices(self) -> Self:
         if (self.input_cost_per_token is None) != (self.output_cost_per_token is None):
             raise ValueError("give both input_cost_per_token and output_cost_per_token, or neither")
+        if self.max_cost is not None and price(self) is None:
+            raise ValueError(
+                f"max_cost needs a known price, and litellm has none for {self.model}. "
+                "Give input_cost_per_token and output_cost_per_token, in US dollars"
+            )
         return self
 
     @property

@@ -16,7 +16,7 @@ from avtempo.media.source import Source
 from avtempo.models.calls import Calls, finish_all
 from avtempo.models.endpoint import Endpoints
 from avtempo.stages.signatures import model_signature
-from avtempo.stages.videos import RETRY_ADVICE, Progress, by_video, media_fault, read_media, side_by_side
+from avtempo.stages.videos import RETRY_ADVICE, Progress, by_video, media_fault, read_media, side_by_side, stop_at_cap
 
 
 class _Grading:
@@ -40,6 +40,7 @@ class _Grading:
                 await side_by_side(by_video(items), self._video, self._endpoints, self._task.models)
         finally:
             self._progress.close()
+        stop_at_cap(self._task, self._endpoints)
 
     async def _video(self, items: list[Item]) -> None:
         looking = {item.id for item in items if self._task.benchmark.looks_at(item)}

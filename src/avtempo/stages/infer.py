@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from avtempo import layout, tables
+from avtempo.config.extensions import label
 from avtempo.files import digest
 from avtempo.items import Item, Response
 from avtempo.job import Task
@@ -19,39 +20,41 @@ from avtempo.models.calls import finish_all
 from avtempo.models.endpoint import Endpoints
 from avtempo.stages.imports import imported_responses
 from avtempo.stages.signatures import model_signature
-from avtempo.stages.videos import RETRY_ADVICE, Progress, by_video, media_fault, read_media, side_by_side
+from avtempo.stages.videos import RETRY_ADVICE, Progress, by_video, media_fault, read_media, side_by_side, stop_at_cap
 from avtempo.systems.base import System
 from avtempo.systems.driver import Lane, lanes, takes, unsupported
 from avtempo.systems.imported import Imported
 
 
-def _blank_view(items: Sequence[Item], cues: Sequence[Cue]) -> View:
+def blank_view(items: Sequence[Item], cues: Sequence[Cue]) -> View:
     times = [time for item in items for time in (item.duration, item.time, item.until) if time is not None]
     return View.blank(max(times, default=0.0), cues)
 
 
-class _Inference:
-    def __init__(self, task: Task, media: Mapping[str, MediaInfo], transcripts: Mapping[str, Transcript]) -> None:
+class Inference:
+    def __init__(
+        self, task: Task, media: Mapping[str, MediaInfo], transcripts: Mapping[str, Transcript], endpoints: Endpoints
+    ) -> None:
         self._task, self._media, self._transcripts = task, media, transcripts
         self._name, self._system = next(iter(task.systems.items()))
-        self._endpoints = Endpoints(task.models, task.label)
+        self._endpoints = endpoints
         self.responses: list[Response] = []
         self.passing: list[Response] = []
 
     async def run(self, items: Sequence[Item]) -> None:
-        self._progress = Progress(self._task.label, len(items), self._endpoints)
+        self.progress = Progress(self._task.label, len(items), self._endpoints)
         try:
             async with self._endpoints:
-                await side_by_side(by_video(items), self._video, self._endpoints, self._task.models)
+                await side_by_side(by_video(items), self.video, self._endpoints, self._task.models)
         finally:
-            self._progress.close()
+            self.progress.close()
             self._system.shutdown()
 
     def _deliver(self, response: Response, passing: bool = False) -> None:
         self.responses.append(response)
         if passing:
             self.passing.append(response)
-        self._progress.advance()
+        self.progress.advance()
 
     def _obstacle(self, item: Item) -> Response | None:
         if not takes(self._system, item):
@@ -62,7 +65,7 @@ class _Inference:
             return Response(item.id, "failed", f"no transcript: {transcript.reason}")
         return None
 
-    async def _video(self, items: list[Item]) -> None:
+    async def video(self, items: list[Item]) -> None:
         runnable = []
         for item in items:
             if obstacle := self._obstacle(item):
@@ -79,7 +82,7 @@ class _Inference:
                 source = Source(self._media[video], layout.CACHE, cues=cues, voice=self._media.get(voice or ""))
                 whole = stack.enter_context(source).view()
             await finish_all(
-                self._lane(lane, whole or _blank_view(lane, cues)) for lane in lanes(self._system, runnable)
+                self._lane(lane, whole or blank_view(lane, cues)) for lane in lanes(self._system, runnable)
             )
 
     async def _lane(self, items: list[Item], whole: View) -> None:
@@ -93,13 +96,14 @@ class _Inference:
 
 
 def _notes(task: Task, system: System, transcripts: Mapping[str, Transcript]) -> dict[str, Any]:
-    signature = {"strategy": system.strategy}
+    signature = {"strategy": label(system.strategy, system)}
     if task.models:
         signature["model"] = ",".join(map(model_signature, task.models.values()))
     signature |= system.signature()
     if task.models or system.signature():
         # Covers the settings that have no words of their own in the signature.
         settings = system.model_dump(mode="json", exclude={"prompts", "published_as", *system.local_keys})
+        settings["strategy"] = signature["strategy"]
         signature["setup"] = digest([settings, system.prompt_digests()])[:6]
     return {"signature": signature, "transcripts": sorted({entry.source for entry in transcripts.values()})}
 
@@ -113,8 +117,10 @@ def infer(task: Task, items_path: Path, media_path: Path | None, transcripts_pat
         found = imported_responses(task, system, everything, tables.read_notes(items_path)["left_out"])
         responses = [found[item.id] for item in items]
     else:
-        inference = _Inference(task, read_media(media_path), transcripts)
+        endpoints = Endpoints(task.models, task.label)
+        inference = Inference(task, read_media(media_path), transcripts, endpoints)
         asyncio.run(inference.run(items))
+        stop_at_cap(task, endpoints)
         faults = sorted(f"{response.id}: {response.reason}" for response in inference.passing)
         task.give_up_on(f"items got no response from {name}", faults, RETRY_ADVICE, passing=True)
         responses = inference.responses

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from avtempo import layout, tables
+from avtempo.benchmarks.base import seeded_order
 from avtempo.errors import ItemError, PassingError, Stop, listing
 from avtempo.items import Item
 from avtempo.job import Task, warn
@@ -18,7 +19,7 @@ from avtempo.media.view import Sound
 from avtempo.models.calls import Calls, finish_all
 from avtempo.models.endpoint import Endpoints
 from avtempo.models.speech import recognize
-from avtempo.stages.videos import RETRY_ADVICE, Progress, side_by_side
+from avtempo.stages.videos import RETRY_ADVICE, Progress, side_by_side, stop_at_cap
 
 SHORTEST_SOUND = 0.1
 """Seconds. OpenAI's service refuses less."""
@@ -31,9 +32,9 @@ class _Chunk(NamedTuple):
 
 
 def transcribe(task: Task, items: Path, media: Path, transcripts: Path) -> None:
-    needed = _last_times([item for item in tables.read(items, Item) if task.covers(item.video)])
+    needed = last_times([item for item in tables.read(items, Item) if task.covers(item.video)])
     videos = {info.id: info for info in tables.read(media, MediaInfo) if info.id in needed}
-    rows = {name: _from_captions(videos[name], task.benchmark.transcripts.languages) for name in sorted(needed)}
+    rows = {name: from_captions(videos[name], task.benchmark.transcripts.languages) for name in sorted(needed)}
     task.give_up_on("caption files cannot be read", _failures(rows), "Mend or remove them.", passing=False)
     uncaptioned = [videos[name] for name, row in rows.items() if row.source == "none" and videos[name].status == "ok"]
     if asr := task.benchmark.transcripts.asr:
@@ -48,7 +49,7 @@ def transcribe(task: Task, items: Path, media: Path, transcripts: Path) -> None:
     tables.write(transcripts, Transcript, rows.values())
 
 
-def _last_times(items: Sequence[Item]) -> dict[str, float]:
+def last_times(items: Sequence[Item]) -> dict[str, float]:
     last: dict[str, float] = {}
     for item in items:
         time = item.time if item.kind == "ask" else item.until
@@ -60,7 +61,7 @@ def _failures(rows: Mapping[str, Transcript]) -> list[str]:
     return [f"{row.id}: {row.reason}" for row in rows.values() if row.source == "failed"]
 
 
-def _from_captions(info: MediaInfo, languages: Sequence[str]) -> Transcript:
+def from_captions(info: MediaInfo, languages: Sequence[str]) -> Transcript:
     if info.status != "ok":
         return Transcript(info.id, "none", reason="no media")
     video, files = Path(info.path), [Path(path) for path in info.captions]
@@ -75,7 +76,7 @@ def _from_captions(info: MediaInfo, languages: Sequence[str]) -> Transcript:
     return Transcript(info.id, "none", reason=reason)
 
 
-def _chunks(source: Source, seconds: float, until: float) -> Iterator[_Chunk]:
+def chunks_of(source: Source, seconds: float, until: float) -> Iterator[_Chunk]:
     """Those that have ended by `until`. They lie on one grid whatever is asked, so the journal serves every run."""
     duration, heard = source.info.duration, 0.0
     for number in range(math.ceil(duration / seconds)):
@@ -103,14 +104,17 @@ class _Recognizer:
 
         async with Endpoints(self._task.models, self._task.label) as endpoints:
             with closing(Progress(self._task.label, len(videos), endpoints)) as progress:
-                await side_by_side(videos, one, endpoints, self._task.models)
+                await side_by_side(
+                    sorted(videos, key=lambda info: seeded_order(info.id)), one, endpoints, self._task.models
+                )
+        stop_at_cap(self._task, endpoints)
         return dict(sorted(rows.items()))
 
     async def _video(self, calls: Calls, info: MediaInfo, until: float) -> Transcript:
         if not info.has_sound:
             return Transcript(info.id, "none", reason="no captions and no sound track")
         with Source(info, layout.CACHE) as source:
-            chunks = list(_chunks(source, self._task.benchmark.transcripts.chunk_seconds, until))
+            chunks = list(chunks_of(source, self._task.benchmark.transcripts.chunk_seconds, until))
             try:
                 texts = await finish_all(recognize(calls, self._name, self._model, chunk.sound) for chunk in chunks)
             except (ItemError, PassingError) as error:

@@ -11,7 +11,9 @@ from tqdm import tqdm
 
 from avtempo import tables
 from avtempo.benchmarks.base import seeded_order
+from avtempo.errors import Stop
 from avtempo.items import Item
+from avtempo.job import Task, warn
 from avtempo.media.info import MediaInfo
 from avtempo.models.calls import finish_all
 from avtempo.models.endpoint import Endpoints
@@ -55,15 +57,29 @@ async def side_by_side(
 
     async def worker() -> None:
         for piece in pending:
-            endpoints.raise_if_halted()
-            try:
-                await do(piece)
-            except Exception as error:
-                endpoints.halt(error)
-                raise
+            async with endpoints.pacing.video():
+                endpoints.raise_if_halted()
+                try:
+                    await do(piece)
+                except Exception as error:
+                    endpoints.halt(error)
+                    raise
             await asyncio.sleep(0)
 
     await finish_all(worker() for _ in range(4 + sum(model.concurrency for model in models.values())))
+
+
+def stop_at_cap(task: Task, endpoints: Endpoints) -> None:
+    """Stop if a max_cost left work undone, unless the config says to go on with what there is."""
+    if (message := endpoints.pacing.stop_message()) is None:
+        return
+    if task.benchmark.on_error == "stop":
+        raise Stop(
+            f"{message}\n  - For a report on what there is, set `on_error: skip` on the benchmarks and run the same "
+            "command again. Its numbers are marked as incomplete."
+        )
+    warn(message)
+    task.try_again_next_run()
 
 
 class Progress:

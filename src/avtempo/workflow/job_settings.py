@@ -96,8 +96,15 @@ class JobSettings:
             shard=int(wildcards.shard),
             code=[self._config.benchmarks[wildcards.benchmark].module_name("official")],
             files=system.files(),
+            own_code=system.identity(),
             prompts=system.prompt_digests(),
         )
+
+    def spend(self, capped: str, jobs: Sequence[dict[str, Any]]) -> str:
+        label = f"_{capped}/infer"
+        mark = self._config.results / retry_mark(label)
+        retry = mark.read_text() if mark.exists() else None
+        return self._write(label, {"label": label, "jobs": jobs}, code=code_digest("avtempo.stages.spend"), retry=retry)
 
     def gather(self, wildcards: Any) -> str:
         return self._task("gather", wildcards.benchmark, part=wildcards.system)
@@ -141,6 +148,7 @@ class JobSettings:
         models: Sequence[str] = (),
         code: Sequence[str] = (),
         files: Sequence[Path] = (),
+        own_code: str = "",
         prompts: dict[str, str] | None = None,
     ) -> str:
         benchmark, systems = self._config.benchmarks[name], systems or {}
@@ -164,6 +172,7 @@ class JobSettings:
             task,
             code=code_digest(f"avtempo.stages.{stage}", *owners, *code),
             files=[self._stamp(path) for path in files],
+            own_code=own_code,
             prompts=prompts,
             identities=[self._config.models[key].identity(key) for key in models],
             retry=mark.read_text() if mark.exists() else None,

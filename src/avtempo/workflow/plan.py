@@ -15,7 +15,8 @@ from avtempo.errors import Stop
 from avtempo.files import digest, write_text
 from avtempo.models.journal import has_replies
 from avtempo.models.keys import api_key
-from avtempo.workflow import CONFIG_VARIABLE, DEMO_CONFIG, HOME
+from avtempo.workflow import CHECKING_VARIABLE, CONFIG_VARIABLE, DEMO_CONFIG, HOME
+from avtempo.workflow.caps import graders_of, sharing
 from avtempo.workflow.job_settings import JobSettings
 from avtempo.workflow.lock import claim
 
@@ -52,6 +53,7 @@ class Plan:
         self.settings = JobSettings(config, self._announce)
         self.borrowers = [name for name, entry in config.benchmarks.items() if entry.responses_from]
         self.origins = [name for name in config.benchmarks if name not in self.borrowers]
+        self.sharing = sharing(config)
         for name in config.models:
             workflow.register_resource(self._slot(name), 1)
             workflow.resource_scopes[self._slot(name)] = "global"
@@ -75,7 +77,7 @@ class Plan:
 
     def _check_keys(self) -> None:
         """A model that has replied before may have nothing left to be asked, so its key is checked when needed."""
-        for name in self.config.used_models():
+        for name in () if os.environ.get(CHECKING_VARIABLE) else self.config.used_models():
             if not has_replies(self.config.results / layout.JOURNAL / name):
                 api_key(name, self.config.models[name])
 
@@ -113,6 +115,9 @@ class Plan:
 
     def system_models(self, wildcards: Wildcards) -> list[str]:
         return self.config.systems[wildcards.system].model_names()
+
+    def shared_models(self, wildcards: Wildcards) -> list[str]:
+        return list(dict.fromkeys(name for job in self.sharing[wildcards.capped] for name in self.system_models(job)))
 
     def grader_models(self, wildcards: Wildcards) -> list[str]:
         return list(filter(None, [self.config.benchmarks[wildcards.graded].grader_model]))
@@ -155,6 +160,26 @@ class Plan:
         ]
 
     def what_a_system_sees(self, wildcards: Wildcards) -> dict[str, list[Any]]:
+        job = (wildcards.benchmark, wildcards.system, wildcards.shard)
+        shared = [f"{layout.STATE}/spent/{capped}" for capped, jobs in self.sharing.items() if job in jobs]
+        return self._seen_by(wildcards) | {"shared": shared}
+
+    def what_sharers_see(self, wildcards: Wildcards) -> dict[str, list[Any]]:
+        jobs = self.sharing[wildcards.capped]
+        seen = [path for job in jobs for paths in self._seen_by(job).values() for path in paths]
+        own = [path for job in jobs for path in (self.settings.infer(job), f"{job.benchmark}/items.parquet")]
+        return {"seen": list(dict.fromkeys([*own, *seen]))}
+
+    def spend_settings(self, wildcards: Wildcards) -> str:
+        jobs = [
+            {key: self._seen_by(job)[key] for key in ("media", "transcripts")}
+            | {"settings": self.settings.infer(job), "items": f"{job.benchmark}/items.parquet"}
+            | {"graders": graders_of(self.config, job.benchmark, job.system)}
+            for job in self.sharing[wildcards.capped]
+        ]
+        return self.settings.spend(wildcards.capped, jobs)
+
+    def _seen_by(self, wildcards: Wildcards) -> dict[str, list[Any]]:
         from snakemake.io import ancient
 
         name, shard, system = wildcards.benchmark, wildcards.shard, self.config.systems[wildcards.system]
@@ -181,7 +206,9 @@ class Plan:
                 elif path.name == "scores.parquet":
                     path.unlink(missing_ok=True)
         shutil.rmtree(layout.MESSAGES, ignore_errors=True)
-        write_text(layout.RESOLVED_CONFIG, self.config.model_dump_json(indent=1))
+        shutil.rmtree(layout.STOPPED, ignore_errors=True)
+        if not os.environ.get(CHECKING_VARIABLE):
+            write_text(layout.RESOLVED_CONFIG, self.config.model_dump_json(indent=1))
 
     def show_summary(self) -> None:
         if (summary := layout.REPORT / "summary.txt").exists():

@@ -1,0 +1,22 @@
+rule spend:
+    """Ask for the replies of all jobs that share a max_cost, video by video. The references are no input."""
+    input:
+        unpack(plan.what_sharers_see),
+        settings=plan.spend_settings,
+    output:
+        ".avtempo/spent/{capped}",
+    log:
+        "logs/spend-{capped}.log",
+    wildcard_constraints:
+        capped=plan.pattern(plan.sharing),
+    priority: 1
+    conda:
+        "../envs/workflow.yaml"
+    resources:
+        **plan.model_slots(plan.shared_models),
+        mem_mb=plan.growing(4000),
+        runtime=plan.growing(720),
+    params:
+        script=plan.script("spend"),
+    shell:
+        "{params.script:q} {input.settings:q} --log {log:q} --done {output:q}"

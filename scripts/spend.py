@@ -1,0 +1,5 @@
+from avtempo.job import Job
+from avtempo.stages.spend import spend
+
+with Job("done") as job:
+    spend(job.settings(), job.path("done"))

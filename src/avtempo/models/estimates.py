@@ -1,0 +1,114 @@
+"""How large a request is, from its recipe alone. Nothing is decoded, so every figure is an estimate."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from avtempo.models.settings import Model
+
+# Bytes in a pixel of ordinary footage.
+JPEG_BYTES = 0.12
+H264_BYTES = 0.012
+SOURCE_FPS = 30
+# Sound is compressed as far as the request's limit calls for, down to 8 kbit/s.
+LEAST_SOUND_BYTES = 1000
+_CLIP_SOUND_BYTES = 8000
+_TOKENS_PER_MESSAGE = 8
+_SEARCH_PICTURE = (640, 480)
+_GEMINI_3_PICTURE = {"low": 280, "medium": 560}
+
+
+@dataclass
+class Size:
+    tokens: float = 0.0
+    """Of the whole input."""
+    sound_tokens: float = 0.0
+    transcribed_seconds: float = 0.0
+    least_bytes: float = 0.0
+    """On the wire, with sound at its lowest bit rate."""
+    most_output: int | None = None
+    """The request's max_tokens."""
+
+
+def text_tokens(text: str) -> float:
+    """Four ASCII characters to a token, and one of any other."""
+    plain = len(text) if text.isascii() else len(text.encode("ascii", "ignore"))
+    return plain / 4 + len(text) - plain
+
+
+def _picture_tokens(model: Model, params: Mapping[str, Any], width: int, height: int, *, in_file: bool) -> float:
+    name = model.model.lower()
+    if model.family == "gemini":
+        if re.search(r"gemini-[12]", name):
+            tiles = 1 if in_file or max(width, height) <= 384 else math.ceil(width / 768) * math.ceil(height / 768)
+            return 258 * tiles
+        level = str(params.get("media_resolution") or params.get("mediaResolution")).lower().rpartition("_")[2]
+        return (280 if level == "high" else 70) if in_file else _GEMINI_3_PICTURE.get(level, 1120)
+    if "gemma" in name:
+        return 70 if in_file else 280
+    if model.provider in ("openai", "azure") and re.search(r"gpt-|(^|/)o\d", name):
+        scale = min(1.0, 2048 / max(width, height), 768 / min(width, height))
+        return 85 + 170 * math.ceil(width * scale / 512) * math.ceil(height * scale / 512)
+    patch = 32 if "qwen3" in name else 28
+    patches = math.ceil(width / patch) * math.ceil(height / patch)
+    # Qwen's models merge a file's frames in pairs.
+    return patches / 2 if in_file and "qwen" in name else patches
+
+
+def _sound_rate(model: Model) -> float:
+    """Tokens in a second."""
+    return 32 if model.family == "gemini" else 13 if re.search("qwen3.*omni", model.model.lower()) else 25
+
+
+def clip_bytes(clip: Mapping[str, Any]) -> float:
+    pixels = math.prod(clip["size"]) if clip["size"] else 0
+    # The fewer the frames, the less each can take from the last.
+    in_a_second = pixels * min(H264_BYTES * SOURCE_FPS, JPEG_BYTES * (clip["fps"] or SOURCE_FPS))
+    return float(clip["end"] * in_a_second + (clip["sound_end"] or 0) * _CLIP_SOUND_BYTES)
+
+
+def _add(size: Size, part: Any, model: Model, params: Mapping[str, Any]) -> None:
+    if isinstance(part, str):
+        size.tokens += text_tokens(part)
+        size.least_bytes += len(part)
+        return
+    kind, recipe, *sampling = part
+    heard = 0.0
+    if kind == "sound":
+        heard = recipe["end"] - recipe["start"]
+        size.least_bytes += heard * LEAST_SOUND_BYTES * 4 / 3
+    elif kind == "video":
+        frames = min(math.ceil(recipe["end"] * sampling[0]), sampling[1] or math.inf)
+        size.tokens += frames * _picture_tokens(model, params, *recipe["size"], in_file=True)
+        size.least_bytes += clip_bytes(recipe) * 4 / 3
+        heard = recipe["sound_end"] or 0.0
+    else:
+        width, height = _SEARCH_PICTURE if kind == "picture" else recipe.get("edits", [recipe])[-1]["size"]
+        size.tokens += _picture_tokens(model, params, width, height, in_file=False)
+        size.least_bytes += width * height * JPEG_BYTES * 4 / 3
+    if heard:
+        size.tokens += heard * _sound_rate(model)
+        size.sound_tokens += heard * _sound_rate(model)
+
+
+def measure(request: Any, model: Model) -> Size:
+    """`request` is what the journal's key is made of: a scope, a time and the call."""
+    call = request[-1] if isinstance(request, list) and request else None
+    size = Size()
+    if not isinstance(call, dict):
+        return size
+    params = call.get("params") or {}
+    size.most_output = params.get("max_tokens") or params.get("max_completion_tokens")
+    for _, parts in call.get("messages", ()):
+        size.tokens += _TOKENS_PER_MESSAGE
+        for part in parts:
+            _add(size, part, model, params)
+    if sound := call.get("transcribe"):
+        _add(size, ["sound", sound], model, params)
+        size.transcribed_seconds = sound["end"] - sound["start"]
+        size.most_output = math.ceil(10 * size.transcribed_seconds)  # faster than anyone speaks
+    if texts := call.get("embed"):
+        size.tokens, size.most_output = sum(map(text_tokens, texts)), 0
+    return size

@@ -1,0 +1,41 @@
+"""Which jobs have to share a `max_cost`."""
+
+from typing import NamedTuple
+
+from avtempo.config.schema import Config
+
+
+class Sharer(NamedTuple):
+    """The wildcards of one `infer` job."""
+
+    benchmark: str
+    system: str
+    shard: str
+
+
+def capped(config: Config, system: str) -> set[str]:
+    return {name for name in config.systems[system].model_names() if config.models[name].max_cost is not None}
+
+
+def graders_of(config: Config, benchmark: str, system: str) -> list[str]:
+    """The model of each entry that grades these responses."""
+    entries = {name: entry for name, entry in config.benchmarks.items() if benchmark in (name, entry.responses_from)}
+    return [entry.grader for name, entry in entries.items() if entry.grader_model and system in config.systems_of(name)]
+
+
+def sharing(config: Config) -> dict[str, list[Sharer]]:
+    """Jobs that capped models link to each other, by the first of those models. A job that shares none is in none."""
+    groups: list[tuple[set[str], list[Sharer]]] = []
+    for name, benchmark in config.benchmarks.items():
+        for system in () if benchmark.responses_from else config.systems_of(name):
+            if models := capped(config, system):
+                jobs = [Sharer(name, system, str(shard)) for shard in range(benchmark.shards)]
+                for linked in [group for group in groups if group[0] & models]:
+                    groups.remove(linked)
+                    models, jobs = models | linked[0], linked[1] + jobs
+                groups.append((models, jobs))
+    return {
+        min(models): jobs
+        for models, jobs in groups
+        if len(jobs) > 1 or models.intersection(graders_of(config, jobs[0].benchmark, jobs[0].system))
+    }

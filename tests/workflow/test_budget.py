@@ -1,0 +1,78 @@
+"""`max_cost` over a whole run. The stand-in counts 100 tokens in and 10 out, which is priced at a dollar."""
+
+import pytest
+
+from avtempo.benchmarks.base import seeded_order
+from support.arena import arena_release, question
+from support.clips import clock_video
+from support.trace import record, trace_release
+
+PRICE = {"input_cost_per_token": 0.009, "output_cost_per_token": 0.01}
+TEXT = {"video": "none", "audio": False}
+VIDEOS = sorted((f"{number}.mp4" for number in range(8)), key=seeded_order)
+
+
+def finished(project, system):
+    return {name for name, row in project.responses("b", system).items() if row["status"] == "ok"}
+
+
+def text_only(project, server, cap, systems, **settings):
+    records = [record(video, "Cat3", video) for video in VIDEOS]
+    project.config |= {
+        "models": {"m": server.model(max_cost=cap, **PRICE)},
+        "systems": {
+            name: {"strategy": "offline", "model": "m", "input": TEXT, "params": {"seed": seed}}
+            for seed, name in enumerate(systems)
+        },
+        "benchmarks": {"b": trace_release(project.folder / "data", records, **settings)},
+    }
+
+
+def test_an_unknown_price_is_refused_before_any_call(project, serve):
+    server = serve(lambda request: "no")
+    text_only(project, server, 5, ["one"])
+    project.config["models"]["m"] = server.model(max_cost=5)
+    assert "max_cost needs a known price" in project.run(ok=False)
+    assert server.count == 0
+
+
+@pytest.mark.slow
+def test_systems_and_shards_stop_at_the_same_videos_and_can_be_reported_or_resumed(project, serve):
+    server = serve(lambda request: "no")
+    text_only(project, server, 6.5, ["one", "two"], shards=2)
+    said = project.run(ok=False)
+    assert "reached its max_cost of $6.50: $6.00 is spent" in said
+    assert "3 of 8 videos are finished" in said
+    assert "raise `max_cost`" in said
+    assert "on_error: skip" in said
+    assert not (project.results / "report" / "metrics.parquet").exists()
+
+    project.config["benchmarks"]["b"]["on_error"] = "skip"
+    project.run()
+    assert server.count == 6
+    assert finished(project, "one") == finished(project, "two") == set(VIDEOS[:3])
+    row = project.metrics("b", "one")["Cat3", "accuracy"]
+    assert (row["value"], row["n"], row["n_total"]) == (1, 3, 8)
+
+    project.config["models"]["m"]["max_cost"] = 16
+    project.run()
+    assert len({request.raw for request in server.requests}) == server.count == 16
+    assert project.metrics("b", "two")["Cat3", "accuracy"]["n"] == 8
+
+
+@pytest.mark.slow
+def test_a_model_that_also_judges_keeps_enough_to_judge_what_it_answered(project, serve):
+    server = serve(lambda request: {"correct": True, "reason": "same"} if '"correct"' in request.text else "red")
+    questions = [question("RTP", time, video=f"v{number}") for number in range(12) for time in (1, 2)]
+    entry = arena_release(project.folder / "data", questions, 3, judge="m", on_error="skip")
+    clock_video(project.folder / "data/media/v0.mp4", 3)
+    for number in range(1, 12):
+        (project.folder / f"data/media/v{number}.mp4").hardlink_to(project.folder / "data/media/v0.mp4")
+    project.config |= {
+        "models": {"m": server.model(max_cost=40, **PRICE)},
+        "systems": {"s": {"strategy": "offline", "model": "m"}},
+        "benchmarks": {"b": entry},
+    }
+    assert "kept for grading" in project.run()
+    assert server.count <= 40
+    assert 0 < len(finished(project, "s")) == project.metrics("b", "s")["RTP", "accuracy"]["n"] < 24
