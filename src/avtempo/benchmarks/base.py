@@ -145,6 +145,11 @@ class Benchmark(Prompted):
         """Whether grading needs media."""
         return False
 
+    @property
+    def speaks_questions(self) -> bool:
+        """Whether its questions reach a system as sound alone."""
+        return False
+
     def looks_at(self, item: Item) -> bool:
         return self.grader_looks
 

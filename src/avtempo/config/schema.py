@@ -10,8 +10,9 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, fie
 
 from avtempo.benchmarks import FORMATS
 from avtempo.benchmarks.base import Benchmark
+from avtempo.config.extensions import load_class
 from avtempo.models.settings import Model
-from avtempo.report.settings import Report
+from avtempo.report.settings import Report, unpublished
 from avtempo.settings import LocalPath, Name, Settings, nearest
 from avtempo.systems import STRATEGIES
 from avtempo.systems.base import System
@@ -23,27 +24,32 @@ def _lower_keys(entry: Mapping[str, Any]) -> dict[str, Any]:
     return {str(key).lower(): value for key, value in entry.items()}
 
 
-def _class_of(entry: Mapping[str, Any], key: str, classes: Mapping[str, str]) -> Any:
+def _class_of(entry: Mapping[str, Any], key: str, classes: Mapping[str, str], info: ValidationInfo) -> tuple[Any, str]:
+    """The class that the entry names, and its name as the config keeps it."""
     name = _lower_keys(entry).get(key)
     if name is None:
         raise ValueError(f"`{key}:` is missing. Choose from: {', '.join(classes)}.")
+    if ":" in str(name):
+        base = (info.context or {}).get("base") or Path.cwd()
+        return load_class(str(name), base, Benchmark if key == "format" else System)
     if str(name).lower() not in classes:
         raise ValueError(f"unknown {key} {name!r}. {nearest(str(name).lower(), classes)}")
-    return resolve_name(classes[str(name).lower()])
+    return resolve_name(classes[str(name).lower()]), str(name).lower()
 
 
 def _subclass(key: str, classes: Mapping[str, str], entry: Any, info: ValidationInfo) -> Any:
     if not isinstance(entry, dict):
         return entry
-    spelt = {written: str(value).lower() if written.lower() == key else value for written, value in entry.items()}
-    return _class_of(entry, key, classes).model_validate(spelt, context=info.context)
+    found, name = _class_of(entry, key, classes, info)
+    spelt = {written: name if written.lower() == key else value for written, value in entry.items()}
+    return found.model_validate(spelt, context=info.context)
 
 
 AnySystem = Annotated[SerializeAsAny[System], BeforeValidator(partial(_subclass, "strategy", STRATEGIES))]
 AnyBenchmark = Annotated[SerializeAsAny[Benchmark], BeforeValidator(partial(_subclass, "format", FORMATS))]
 
 
-def _regraded(name: str, entry: dict[str, Any], entries: Mapping[str, Any]) -> dict[str, Any]:
+def _regraded(name: str, entry: dict[str, Any], entries: Mapping[str, Any], info: ValidationInfo) -> dict[str, Any]:
     """An entry with `responses_from` is its origin, graded another way."""
     origin_name = entry["responses_from"]
     if not isinstance(origin_name, str) or not isinstance(entries.get(origin_name), dict) or origin_name == name:
@@ -52,7 +58,8 @@ def _regraded(name: str, entry: dict[str, Any], entries: Mapping[str, Any]) -> d
     origin = _lower_keys(entries[origin_name])
     if origin.get("responses_from"):
         raise ValueError(f"{name}: responses_from should name {origin['responses_from']!r}, which makes the responses")
-    free = _class_of(origin, "format", FORMATS).grading_keys | {"responses_from", "prompts", "on_error", "systems"}
+    found, _ = _class_of(origin, "format", FORMATS, info)
+    free = found.grading_keys | {"responses_from", "prompts", "on_error", "systems"}
     for key, value in entry.items():
         if key not in free and origin.get(key) != value:
             raise ValueError(f"{name}: {key!r} cannot be set beside responses_from. {nearest(key, free)}")
@@ -70,11 +77,11 @@ class Config(Settings):
 
     @field_validator("benchmarks", mode="before")
     @classmethod
-    def _inherit(cls, entries: Any) -> Any:
+    def _inherit(cls, entries: Any, info: ValidationInfo) -> Any:
         if not isinstance(entries, dict):
             return entries
         return {
-            name: _regraded(name, _lower_keys(entry), entries)
+            name: _regraded(name, _lower_keys(entry), entries, info)
             if isinstance(entry, dict) and _lower_keys(entry).get("responses_from") is not None
             else entry
             for name, entry in entries.items()
@@ -96,6 +103,8 @@ class Config(Settings):
         for name, system in self.systems.items():
             for message in self._unknown_models(system.model_names()) or system.conflicts(self.models):
                 yield ("systems", name), message
+            if system.published_as and (mistake := unpublished(system.published_as)):
+                yield ("systems", name), mistake
         for name in self.benchmarks:
             for message in self._benchmark_conflicts(name):
                 yield ("benchmarks", name), message
@@ -120,13 +129,22 @@ class Config(Settings):
                 yield f"{system!r} is not under `systems:`. {nearest(system, self.systems)}"
             elif (origin := benchmark.responses_from) and system not in self.systems_of(origin):
                 yield f"{system!r} does not run on {origin!r}, whose responses this entry grades"
+            elif self.systems[system].insists_on_transcript and not benchmark.has_transcripts:
+                yield f"{system!r} reads a transcript, but {benchmark.title} has no captions. Set `transcripts.asr`"
             elif self.looks(name, system) and not (benchmark.media or benchmark.media_is_embedded or origin):
                 yield f"`media:` is missing, and the system {system!r} needs it. {benchmark.media_advice}"
+            elif benchmark.speaks_questions and self._is_deaf(benchmark, self.systems[system]):
+                yield f"the questions are only spoken, and {system!r} gets no sound. Set `question: text`"
         if origin := benchmark.responses_from:
             inherited = self.benchmarks[origin].prompts
             for prompt, path in benchmark.prompts.items():
                 if not benchmark.is_grader_prompt(prompt) and inherited.get(prompt) != path:
                     yield f"the prompt {prompt!r} shapes the responses: replace it in {origin!r}"
+
+    @staticmethod
+    def _is_deaf(benchmark: Benchmark, system: System) -> bool:
+        takes_part = any(system.supports(kind) for kind in benchmark.kinds)
+        return takes_part and bool(system.model_names()) and not system.reading().sound
 
     def looks(self, benchmark: str, system: str) -> bool:
         """Whether this system needs this benchmark's media."""

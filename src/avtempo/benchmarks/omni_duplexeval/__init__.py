@@ -92,6 +92,10 @@ class OmniDuplexEval(Benchmark):
     def judge_hears(self) -> bool:
         return self.grader_looks and self.protocol == "paper" and self.judge_sound
 
+    @property
+    def speaks_questions(self) -> bool:
+        return self.question == "speech"
+
     def looks_at(self, item: Item) -> bool:
         return self.grader_looks and item.task in DESCRIPTIONS
 
@@ -158,6 +162,8 @@ class OmniDuplexEval(Benchmark):
                 caveats.append("The judge got no sound, unlike the paper's. This bears most on RTD_Omni.")
         if self.question == "text" and model_names:
             caveats.append("Systems that ran here read each question when its speech ended. The paper's heard it.")
+        if self.speaks_questions and model_names:
+            caveats.append("Questions were only spoken: a system with a `window` shorter than the clip forgets them.")
         if self.add_latency:
             caveats.append("Times include each call's measured latency, which depends on the server and its load.")
         return caveats

@@ -106,8 +106,8 @@ class Description:
             relevance = await self._judge.ask(calls, "judge_relevance", text, _RELEVANCE)
             if not relevance["is_relevant"]:
                 return relevance, {}
-        about = {"prompt": f"judge_temporal_{protocol}", "text": text, "schema": _TEMPORAL[protocol]}
-        verdicts = await calls.together(partial(self._ask_about, window, **about) for window in windows)
+        ask = partial(self._ask_about, prompt=f"judge_temporal_{protocol}", text=text, schema=_TEMPORAL[protocol])
+        verdicts = await calls.together(partial(ask, window) for window in windows)
         return relevance, dict(zip(windows, verdicts, strict=True))
 
     @staticmethod

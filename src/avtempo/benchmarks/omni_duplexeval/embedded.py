@@ -11,7 +11,8 @@ from avtempo.media.sources.hashes import cached_sha256
 
 def extract(benchmark: OmniDuplexEval, names: Sequence[str], folder: Path) -> dict[str, Path]:
     """The files that the release has. One that is already there, unchanged and from the same shard, is left alone."""
-    wanted, found = set(filter(stays_inside, names)), {}
+    wanted = set(filter(stays_inside, names))
+    found: dict[str, Path] = {}
     for shard in find_shards(benchmark):
         origin = cached_sha256(shard.path)
         rows = [media_names(f"{shard.task}/{row_id(row)}") for row in read_rows(shard.path, ["id"])]

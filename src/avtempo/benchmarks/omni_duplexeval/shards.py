@@ -28,7 +28,7 @@ def find_shards(benchmark: OmniDuplexEval) -> list[Shard]:
     """The files of the chosen tasks, in order. From Hugging Face, no other file is fetched."""
     location = benchmark.annotations
     on_hub = location.startswith(HUB_PREFIX)
-    names = _by_task(benchmark, _hub_names(location) if on_hub else _local_names(Path(location)))
+    names = _by_task(benchmark, _hub_names(benchmark) if on_hub else _local_names(Path(location)))
     if absent := [task for task in benchmark.tasks or () if task not in names]:
         raise Stop(f"{location} has no file of {', '.join(absent)}, which `tasks:` asks for.")
     if not names:
@@ -55,23 +55,32 @@ def _local_names(root: Path) -> list[str]:
     return [path.relative_to(root).as_posix() for path in paths if not path.name.startswith(".")]
 
 
-def _hub_names(location: str) -> list[str]:
-    from huggingface_hub import list_repo_files, scan_cache_dir
-    from huggingface_hub.errors import CacheNotFound
+def _hub_names(benchmark: OmniDuplexEval) -> list[str]:
+    from huggingface_hub import list_repo_files
 
-    repository, revision = hub_address(location)
+    repository, revision = hub_address(benchmark.annotations)
     try:
-        with hub_errors(location):
+        with hub_errors(benchmark.annotations):
             names = list_repo_files(repository, repo_type="dataset", revision=revision)
         return [name for name in names if re.fullmatch(r"data/[^/]+\.parquet", name)]
     except Unreachable:
-        # With no network, what was fetched before will do.
-        with suppress(CacheNotFound):
-            for cached in scan_cache_dir().repos:
-                for one in cached.revisions if (cached.repo_type, cached.repo_id) == ("dataset", repository) else ():
-                    if revision in (one.commit_hash, *one.refs) and (names := _local_names(one.snapshot_path)):
-                        return names
+        # With no network, what was fetched before will do, if it is all that is asked for.
+        names = _cached_names(repository, revision)
+        if _by_task(benchmark, names).keys() >= set(benchmark.chosen_tasks):
+            return names
         raise
+
+
+def _cached_names(repository: str, revision: str) -> list[str]:
+    from huggingface_hub import scan_cache_dir
+    from huggingface_hub.errors import CacheNotFound
+
+    with suppress(CacheNotFound):
+        for cached in scan_cache_dir().repos:
+            for one in cached.revisions if (cached.repo_type, cached.repo_id) == ("dataset", repository) else ():
+                if revision in (one.commit_hash, *one.refs):
+                    return _local_names(one.snapshot_path)
+    return []
 
 
 def _by_task(benchmark: OmniDuplexEval, names: Iterable[str]) -> dict[str, list[str]]:
