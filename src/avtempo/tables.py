@@ -124,6 +124,11 @@ def read(path: Path, row_type: type[Row], leave_out: Iterable[str] = ()) -> list
         return [load(row) for batch in file.iter_batches(4096, columns=columns) for row in batch.to_pylist()]
 
 
+def rows(table: pa.Table, row_type: type[Row]) -> list[Row]:
+    """The rows of a table that `read_arrow` gave, or of a part of it."""
+    return list(map(_codec(row_type).load, table.to_pylist()))
+
+
 def read_notes(path: Path) -> dict[str, Any]:
     with _open(path) as file:
         return dict(json.loads(file.schema_arrow.metadata[NOTES_KEY]))

@@ -82,6 +82,9 @@ class Results:
     def parts(self, total: Total) -> list[Part]:
         return [Part(term.weight, self.members(term.tasks, total.facet)) for term in total.terms]
 
+    def items_of(self, column: Column) -> Indices:
+        return np.unique(np.concatenate([part.items for part in self.parts(self.totals[column])]))
+
     @cached_property
     def totals(self) -> dict[Column, Total]:
         """The numbers that there are items for."""
@@ -104,6 +107,26 @@ class Results:
                 first.setdefault(total.task, column)
         chosen = (column if column in self.totals else first.get(column[0]) for column in self.benchmark.columns)
         return list(dict.fromkeys(filter(None, chosen))) or list(first.values())
+
+    @cached_property
+    def main_metrics(self) -> dict[str, str]:
+        """For each task that has items, the metric that stands for an item's score."""
+        chosen = dict(reversed(self.columns))
+        return {
+            task: chosen.get(task, metrics[0].name)
+            for task, metrics in self.benchmark.metrics().items()
+            if metrics and (task, None) in self._members
+        }
+
+    @property
+    def digits(self) -> int:
+        return 3 if self.benchmark.scale == 1 else 1
+
+    @property
+    def grader_name(self) -> str:
+        """Its litellm name, unless it is embedded."""
+        model = self.benchmark.grader_model
+        return self.config.models[model].model if model else self.benchmark.grader
 
     @cached_property
     def media(self) -> dict[str, MediaInfo]:

@@ -1,11 +1,44 @@
-"""The `report:` section of a config."""
+"""The `report:` section of a config, and the papers' printed figures that a system can be set beside."""
+
+import csv
+from functools import cache
+from typing import NamedTuple
 
 from pydantic import Field, NonNegativeInt
 
-from avtempo.settings import Settings
+from avtempo.settings import Settings, nearest
+from avtempo.workflow import HOME
+
+PUBLISHED = HOME / "config" / "published.csv"
 
 
 class Report(Settings):
     seed: NonNegativeInt = 0
-    resamples: int = Field(default=10_000, ge=200, le=1_000_000)
+    resamples: int = Field(default=10_000, ge=1_000, le=100_000)
     figures: bool = True
+    pdf: bool = False
+    """Whether each figure is saved as PDF as well as SVG."""
+
+
+class Printed(NamedTuple):
+    format: str
+    system: str
+    task: str
+    metric: str
+    value: str
+    """As printed, so that its rounding is known."""
+    source: str
+
+
+@cache
+def printed_figures() -> list[Printed]:
+    with PUBLISHED.open(newline="", encoding="utf-8") as file:
+        return [Printed(**row) for row in csv.DictReader(file)]
+
+
+def unpublished(name: str) -> str | None:
+    """Why `published_as` cannot take this name, if it cannot."""
+    known = {figure.system for figure in printed_figures()}
+    if name.lower() in {system.lower() for system in known}:
+        return None
+    return f"published_as: {PUBLISHED.name} has no figures for {name!r}. {nearest(name, known)}"

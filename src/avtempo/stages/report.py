@@ -1,33 +1,47 @@
 """Totals, intervals and comparisons, as tables and as a page."""
 
-import csv
-import dataclasses
-import html
-
-from tabulate import tabulate
+import shutil
+from collections.abc import Sequence
+from typing import Any
 
 from avtempo import layout, tables
 from avtempo.config.schema import Config
-from avtempo.files import atomic, write_text
-from avtempo.report.numbers import Number, Numbers
+from avtempo.files import write_text
+from avtempo.report.agreement import Agreement, Disagreement, grader_pairs
+from avtempo.report.exports import write_records
+from avtempo.report.media_links import MediaLinks
+from avtempo.report.numbers import Comparison, Number, Numbers
+from avtempo.report.page import write_page
+from avtempo.report.provenance import write_provenance
+from avtempo.report.published import Beside
 from avtempo.report.results import Results
+from avtempo.report.section import Section
+from avtempo.report.summary import summary
+
+
+def _write(name: str, row_type: type, rows: Sequence[Any]) -> None:
+    tables.write(layout.REPORT / f"{name}.parquet", row_type, rows)
+    write_records(layout.REPORT / f"{name}.csv", row_type, rows)
 
 
 def report(config: Config) -> None:
+    for folder in ("tables", "figures"):  # they may hold those of an entry that has left the config
+        shutil.rmtree(layout.REPORT / folder, ignore_errors=True)
     everything = [Numbers(Results(config, name)) for name in config.benchmarks]
-    rows = [number for numbers in everything for number in numbers]
-    tables.write(layout.REPORT / "metrics.parquet", Number, rows)
-    with atomic(layout.REPORT / "metrics.csv") as path, path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows(
-            [[field.name for field in dataclasses.fields(Number)], *map(dataclasses.astuple, rows)]
-        )
-    blocks = [config.note]
-    for numbers in everything:
-        results = numbers.results
-        cells = [
-            [system, *(numbers.get(system, column).value for column in results.columns)] for system in results.systems
-        ]
-        blocks.append(tabulate(cells, [results.name, *map("\n".join, results.columns)], floatfmt=".3f", missingval="-"))
-    summary = "\n\n".join(filter(None, blocks)) + "\n"
-    write_text(layout.REPORT / "summary.txt", summary)
-    write_text(layout.REPORT / "index.html", f"<!doctype html><meta charset=utf-8><pre>{html.escape(summary)}</pre>")
+    pairs, links = grader_pairs(everything), MediaLinks()
+    sections = [Section(numbers, pairs, links) for numbers in everything]
+    for section in sections:
+        section.export()
+        if config.report.figures:
+            section.draw()
+
+    families = [family for numbers in everything for family in numbers.comparisons.values()]
+    _write("metrics", Number, [number for numbers in everything for number in numbers])
+    _write("comparisons", Comparison, [comparison for family in families for comparison in family])
+    _write("published", Beside, [one for section in sections for one in section.besides])
+    _write("agreement", Agreement, [row for pair in pairs for row in (*pair.rows, pair.overall)])
+    _write("disagreements", Disagreement, [one for pair in pairs for one in pair.disagreements])
+    links.write()
+    write_provenance(config, [numbers.results for numbers in everything])
+    write_text(layout.REPORT / "summary.txt", summary(config.note, sections))
+    write_page(config, sections, layout.REPORT / "index.html")

@@ -16,6 +16,7 @@ from avtempo.config.schema import Config
 from avtempo.files import digest, stamp, write_text
 from avtempo.job import retry_mark
 from avtempo.media.sources.settings import local_paths
+from avtempo.report.settings import PUBLISHED
 from avtempo.settings import HUB_PREFIX
 from avtempo.systems.base import System
 from avtempo.workflow.code import code_digest
@@ -132,7 +133,7 @@ class JobSettings:
             "report",
             self._config.model_dump(mode="json"),
             code=code_digest("avtempo.stages.report", *formats),
-            assets=digest([path.read_bytes().hex() for path in sorted(assets)]),
+            assets=digest([path.read_bytes().hex() for path in sorted([*assets, PUBLISHED])]),
         )
 
     def _task(

@@ -1,0 +1,188 @@
+"""The explorer's data, packed into the page in blocks that the browser unpacks only when it needs them."""
+
+import base64
+import gzip
+import json
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from avtempo import tables
+from avtempo.items import Call, Grade, Item, Response
+from avtempo.models.keys import redact
+from avtempo.report.agreement import GraderPair
+from avtempo.report.formats.base import Mark
+from avtempo.report.formats.known import format_of
+from avtempo.report.results import Results
+from avtempo.report.usage import Usage, troubles
+
+_BLOCK = 200
+_LONGEST_REPLY = 50_000
+_LONGEST_ASIDE = 3_000
+_MOST_ROWS = 60
+
+Row = TypeVar("Row")
+
+
+def _pack(value: Any) -> str:
+    """Base64 also means that no reply can end the element that holds it."""
+    text = redact(json.dumps(value, separators=(",", ":"), allow_nan=False))
+    return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
+
+
+def _shortened(text: str, most: int) -> str:
+    if len(text) <= most:
+        return text
+    return f"{text[: most // 2]}\n[… {len(text) - most:,} more characters in responses.parquet …]\n{text[-most // 2 :]}"
+
+
+def _ends(rows: Sequence[Row]) -> Sequence[Row]:
+    return rows if len(rows) <= _MOST_ROWS else [*rows[: _MOST_ROWS // 3], *rows[-2 * _MOST_ROWS // 3 :]]
+
+
+def _marks(marks: list[Mark]) -> list[Mark]:
+    return [mark._replace(label=mark.label[:200]) for mark in marks]
+
+
+def _frame_steps(calls: Sequence[Call]) -> list[int]:
+    """Milliseconds from each frame that was sent to the next, which pack far better than their times."""
+    if not (times := [time for call in calls for time in call.frame_times]):
+        return []
+    ordered = sorted(set((np.array(times) * 1000 + 1e-6).astype(np.int64).tolist()))
+    return [ordered[0], *map(int.__sub__, ordered[1:], ordered)]
+
+
+def _joined(spans: list[tuple[float, ...]]) -> list[list[float]]:
+    joined: list[list[float]] = []
+    for start, end in sorted(filter(None, spans)):
+        if joined and start <= joined[-1][1]:
+            joined[-1][1] = max(joined[-1][1], end)
+        else:
+            joined.append([start, end])
+    return joined
+
+
+def _call(call: Call) -> list[Any]:
+    texts = _shortened(call.raw, _LONGEST_ASIDE), _shortened(call.reasoning, _LONGEST_ASIDE)
+    return [call.time, call.role, call.finish, call.input_tokens, call.output_tokens, round(call.latency, 3), *texts]
+
+
+def _loader(table: pa.Table, row_type: type[Row]) -> Callable[[Sequence[Item]], dict[str, Row]]:
+    """Rows become objects a block at a time: all at once, they would take gigabytes."""
+    places = {row.id: place for place, row in enumerate(tables.rows(table.select(["id"]), Response))}
+
+    def load(items: Sequence[Item]) -> dict[str, Row]:
+        wanted = {item.id: places[item.id] for item in items if item.id in places}
+        return dict(zip(wanted, tables.rows(table.take(pa.array(wanted.values(), pa.int64())), row_type), strict=True))
+
+    return load
+
+
+class Explorer:
+    """Reads each response once, and so counts usage on the way."""
+
+    def __init__(self, results: Results, links: Mapping[str, str], pairs: Sequence[GraderPair]) -> None:
+        self._results, self._links, self._format = results, links, format_of(results)
+        self._metrics = {task: [one.name for one in metrics] for task, metrics in results.benchmark.metrics().items()}
+        self._regraded: dict[tuple[str, str], list[list[Any]]] = {}
+        for pair in (pair for pair in pairs if results.name in pair.names):
+            for one in pair.disagreements:
+                theirs = [one.other, one.other_value] if one.benchmark == results.name else [one.benchmark, one.value]
+                self._regraded.setdefault((one.system, one.id), []).append([one.metric, *theirs])
+        self.usages = {system: Usage() for system in results.systems}
+        self.blocks = {f"items-{number}": _pack(list(map(self._item, items))) for number, items in self._item_blocks()}
+        grades = tables.read_arrow(results.grades_path)
+        owners = np.array(grades["system"].to_pylist())
+        flags = [self._system(system, grades.filter(pa.array(owners == system))) for system in results.systems]
+        self.blocks["index"] = _pack(self._index(flags))
+
+    def _item_blocks(self) -> Iterator[tuple[int, list[Item]]]:
+        items = self._results.items
+        return enumerate(items[start : start + _BLOCK] for start in range(0, len(items), _BLOCK))
+
+    def _item(self, item: Item) -> dict[str, Any]:
+        reference, info = self._results.references.get(item.id), self._results.media.get(item.video)
+        return {
+            "kind": item.kind,
+            "video": item.video,
+            "link": self._links.get(item.video),
+            "duration": (info and info.duration) or item.duration,
+            "time": item.time,
+            "question": item.question,
+            "prompt": item.prompt,
+            "reference": reference and reference.answer,
+            "facets": reference.facets if reference else {},
+            "notice": reference and reference.notice,
+            "marks": _marks(self._format.reference_marks(item, reference.answer)) if reference else [],
+        }
+
+    def _system(self, system: str, grades: pa.Table) -> list[str]:
+        """Packs its responses, and returns what the filters need to know of each."""
+        results, usage, flags = self._results, self.usages[system], []
+        responses_of = _loader(tables.read_arrow(results.responses_path(system)), Response)
+        grades_of = _loader(grades, Grade)
+        for number, items in self._item_blocks():
+            responses, verdicts, block = responses_of(items), grades_of(items), []
+            for item in items:
+                status, reason = results.scores[system].unscored.get(results.position[item.id], ("scored", ""))
+                response = responses.get(item.id) or Response(item.id, "failed")
+                grade = verdicts.get(item.id) or Grade(system, item.id, "failed")
+                usage.add(item, response, grade)
+                regraded = self._regraded.get((system, item.id), [])
+                flags.append(",".join([status, *troubles(item, response, grade), *(["graders"] if regraded else [])]))
+                block.append(self._response(system, item, response, grade) | {"reason": reason, "regraded": regraded})
+            self.blocks[f"{results.systems.index(system)}-{number}"] = _pack(block)
+        usage.add_streams(results, system)
+        return flags
+
+    def _value(self, system: str, metric: str, index: int) -> float | None:
+        series = self._results.scores[system].metrics.get(metric)
+        value = series.values.item(index) if series else math.nan
+        return round(value, 4) if math.isfinite(value) else None
+
+    def _response(self, system: str, item: Item, response: Response, grade: Grade) -> dict[str, Any]:
+        index = self._results.position[item.id]
+        values = ((metric, self._value(system, metric, index)) for metric in self._metrics.get(item.task, ()))
+        recalled = sorted({time for step in response.trace for time in step.evidence_times})
+        marks = self._format.response_marks(item, response, grade.result)
+        return {
+            "scores": [[metric, value] for metric, value in values if value is not None],
+            "said": [[one.start, one.end, _shortened(one.text, _LONGEST_REPLY)] for one in response.utterances],
+            "latency": response.latency if response.calls else None,
+            "result": grade.result,
+            "marks": _marks([*marks, *(Mark(time, time, "recalled", "evidence") for time in recalled)]),
+            "frames": _frame_steps(response.calls),
+            "sound": _joined([call.sound_span for call in response.calls]),
+            "file": _joined([call.file_span for call in response.calls]),
+            "calls": [len(response.calls), list(map(_call, _ends(response.calls)))],
+            "grading": [len(grade.calls), list(map(_call, _ends(grade.calls)))],
+            "trace": [
+                len(response.trace),
+                [
+                    [step.time, step.worker, step.action, _shortened(step.detail, _LONGEST_ASIDE), step.evidence_times]
+                    for step in _ends(response.trace)
+                ],
+            ],
+        }
+
+    def _index(self, flags: list[list[str]]) -> dict[str, Any]:
+        results = self._results
+        main = [results.main_metrics.get(item.task, "") for item in results.items]
+        return {
+            "block": _BLOCK,
+            "scale": results.benchmark.scale,
+            "digits": results.digits,
+            "grader": "Normalized" if results.benchmark.blind else "Verdict",
+            "systems": results.systems,
+            "metrics": list(results.main_metrics.items()),
+            "ids": [item.id for item in results.items],
+            "tasks": [item.task for item in results.items],
+            "questions": [item.question[:200] for item in results.items],
+            "values": [
+                [self._value(system, metric, index) for index, metric in enumerate(main)] for system in results.systems
+            ],
+            "flags": flags,
+        }

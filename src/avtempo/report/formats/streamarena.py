@@ -1,0 +1,101 @@
+"""StreamArena's evidence and alert windows on a timeline, and its plots."""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from avtempo import tables
+from avtempo.benchmarks.base import Total
+from avtempo.benchmarks.streamarena import EARLIEST_ALERT, LATEST_ALERT
+from avtempo.items import Grade, Item
+from avtempo.report.formats.base import Format, Mark
+from avtempo.report.numbers import Numbers
+from avtempo.report.plot import Plot, dots, style, with_values
+from avtempo.report.results import Results
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_OFFICIAL_COUNTS = {"RTP": 263, "HR": 877, "Tool": 1732, "Pro": 774}
+_HORIZONS = {
+    "HR/layer=L1": "Recall, to 5 min",
+    "HR/layer=L2": "Recall, 5 to 15 min",
+    "HR/layer=L3": "Recall, 15 to 30 min",
+    "HR/layer=L4": "Recall, over 30 min",
+    "Pro/layer=L1": "Alert, to 30 s",
+    "Pro/layer=L2": "Alert, 30 s to 4 min",
+    "Pro/layer=L3": "Alert, over 4 min",
+}
+_EDGES = (-30, -5, EARLIEST_ALERT, LATEST_ALERT, 5, 30)
+_BINS = (
+    "under\n−30",
+    "−30 to\n−5",
+    "−5 to\n−0.5",
+    "−0.5 to 2\non time",
+    "2 to\n5",
+    "5 to\n30",
+    "over\n30",
+    "no\nalert",
+)
+_ON_TIME = 3
+
+
+def offset_bin(offset: float | None) -> int:
+    if offset is None:
+        return len(_BINS) - 1
+    return _ON_TIME if offset == EARLIEST_ALERT else bisect_left(_EDGES, offset)
+
+
+def _offsets(numbers: Numbers, systems: list[str]) -> Plot:
+    def draw(axes: "Axes") -> None:
+        counts: dict[str, Counter[int]] = {system: Counter() for system in systems}
+        for grade in tables.read(numbers.results.grades_path, Grade, leave_out=("calls",)):
+            if grade.system in counts and grade.status == "ok" and "offset" in grade.result:
+                counts[grade.system][offset_bin(grade.result["offset"])] += 1
+        width = 0.8 / len(systems)
+        axes.axvspan(_ON_TIME - 0.5, _ON_TIME + 0.5, color="#e6f4ea", zorder=0, linewidth=0)
+        for index, (system, found) in enumerate(counts.items()):
+            look = style(numbers, system, [("Pro", "timing")])
+            places = [place - 0.4 + (index + 0.5) * width for place in found]
+            shares = [100 * count / found.total() for count in found.values()]
+            axes.bar(places, shares, width, color=look["color"], label=look["label"])
+        axes.set_xticks(range(len(_BINS)), _BINS, fontsize=8)
+        axes.set(xlim=(-0.5, len(_BINS) - 0.5), xlabel="First alert, in seconds after the event", ylabel="% of watches")
+        axes.grid(axis="x", visible=False)
+
+    caption = (
+        "A watch can be stopped once its window has passed, so “no alert” includes those that would have come late."
+    )
+    return Plot("alert-offsets", "Pro: alerts around the window", caption, draw)
+
+
+class StreamArenaFormat(Format):
+    task_titles = {"RTP": "perception", "HR": "recall", "Tool": "search", "Pro": "alerts"}
+
+    def reference_marks(self, item: Item, answer: Any) -> list[Mark]:
+        marks = [Mark(time, time, "evidence", "evidence") for time in answer["evidence"]]
+        if item.kind == "watch" and (event := answer["ref_sec"]) is not None:
+            marks += [Mark(event + EARLIEST_ALERT, event + LATEST_ALERT, "on time", "window")]
+            marks += [Mark(event, event, answer["answer"])]
+        return marks
+
+    def plots(self, numbers: Numbers) -> Iterator[Plot]:
+        rows = {
+            (task, "accuracy"): name for task, name in _HORIZONS.items() if (task, "accuracy") in numbers.results.totals
+        }
+        if with_values(numbers, list(rows)):
+            caption = "How far back the evidence lies, or how long after the instruction the event comes."
+            yield dots(numbers, "horizon", "Accuracy by horizon", rows)._replace(caption=caption)
+        if systems := with_values(numbers, [("Pro", "timing")]):
+            yield _offsets(numbers, systems)
+
+    def departures(self, results: Results, system: str, total: Total) -> Iterator[str]:
+        tasks = [task for term in total.terms for task in term.tasks]
+        if any(len(results.members((task,))) != _OFFICIAL_COUNTS[task] for task in tasks):
+            yield "not the release's full set of questions"
+        if not re.search(r"gemini-3\.1-pro", results.grader_name, re.IGNORECASE):
+            yield "another judge than Gemini 3.1 Pro"
+        if results.scores[system].signature.get("language") != "zh":
+            yield "translated questions, not the Chinese originals"

@@ -1,0 +1,54 @@
+"""All that a signature leaves out."""
+
+import json
+import platform
+from importlib import metadata
+from typing import Any
+
+from avtempo import __version__, layout
+from avtempo.config.schema import Config
+from avtempo.files import write_text
+from avtempo.models.keys import redact
+from avtempo.report.results import Results
+
+_PACKAGES = ("snakemake", "litellm", "av", "imageio-ffmpeg", "pillow", "numpy", "scipy", "pyarrow", "yt-dlp")
+_MEDIA_FIELDS = ("status", "sha256", "picture_hash", "sound_hash", "size", "origin", "substitute")
+
+
+def _version(package: str) -> str | None:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def _ffmpeg() -> str | None:
+    import imageio_ffmpeg
+
+    try:
+        return str(imageio_ffmpeg.get_ffmpeg_version())
+    except (OSError, RuntimeError):
+        return None  # imported replies are scored without it
+
+
+def _benchmark(results: Results) -> dict[str, Any]:
+    return {
+        "annotations_sha256": results.notes["sha256"],
+        "items": len(results.items),
+        "bad_records": results.notes["faults"],
+        "prompts": results.benchmark.prompt_digests(),
+        "signatures": {system: results.signature(system) for system in results.systems},
+        "media": {name: {key: getattr(info, key) for key in _MEDIA_FIELDS} for name, info in results.media.items()},
+    }
+
+
+def write_provenance(config: Config, everything: list[Results]) -> None:
+    versions = {"avtempo": __version__, "python": platform.python_version(), "ffmpeg": _ffmpeg()}
+    content = {
+        "versions": versions | {package: _version(package) for package in _PACKAGES},
+        "platform": f"{platform.system()} {platform.machine()}",
+        "config": config.model_dump(mode="json"),
+        "system_prompts": {name: system.prompt_digests() for name, system in config.systems.items()},
+        "benchmarks": {results.name: _benchmark(results) for results in everything},
+    }
+    write_text(layout.REPORT / "provenance.json", redact(json.dumps(content, indent=1)) + "\n")

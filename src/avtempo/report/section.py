@@ -1,0 +1,83 @@
+"""All that the report says about one benchmark."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from avtempo import layout
+from avtempo.report import findings, score_tables, usage
+from avtempo.report.agreement import GraderPair
+from avtempo.report.explorer import Explorer
+from avtempo.report.exports import export
+from avtempo.report.formats.known import format_of
+from avtempo.report.media_links import MediaLinks
+from avtempo.report.numbers import Numbers
+from avtempo.report.plot import Plot, dots, with_values
+from avtempo.report.published import besides, published_table
+from avtempo.report.table import Table
+
+
+class Picture(NamedTuple):
+    plot: Plot
+    svg: bytes
+
+
+class Section:
+    def __init__(self, numbers: Numbers, pairs: Sequence[GraderPair], links: MediaLinks) -> None:
+        self.numbers, self.results = numbers, numbers.results
+        results = self.results
+        self.name = results.name
+        self.pairs = [pair for pair in pairs if pair.second is numbers]
+        self.explorer = Explorer(results, links.of(results), pairs)
+        self.leads = findings.leads(numbers)
+        self.missing = list(findings.missing(results))
+        self.besides = besides(numbers)
+        self.caveats = [*findings.few_sources(numbers, results.columns), *results.caveats()]
+        self.remarks = [
+            *findings.oddities(results),
+            *usage.trouble_lines(self.explorer.usages),
+            *(pair.sentence() for pair in self.pairs),
+        ]
+        self.main = score_tables.main_table(numbers)
+        self.shown = [table for table in self._shown_tables() if table.rows]
+        self.folded = [table for table in self._folded_tables() if table.rows]
+        self.pictures: list[Picture] = []
+
+    def _shown_tables(self) -> Iterator[Table]:
+        usages = self.explorer.usages
+        yield published_table(self.numbers, self.besides)
+        for pair in self.pairs:
+            yield from pair.tables()
+        yield usage.outcome_table(self.results, usages)
+        yield usage.failure_table(self.results)
+        if any(one.own.calls or one.grading.calls for one in usages.values()):
+            yield usage.usage_table(self.results, usages)
+        yield usage.worker_table(usages)
+
+    def _folded_tables(self) -> Iterator[Table]:
+        yield score_tables.comparison_table(self.numbers)
+        yield from score_tables.detail_tables(self.numbers)
+        yield usage.media_table(self.results)
+        yield score_tables.signature_table(self.results)
+
+    def _plots(self) -> Iterator[Plot]:
+        results = self.results
+        scores = [column for column in results.columns if results.totals[column].metric.better == "higher"]
+        if with_values(self.numbers, scores):
+            labels = {column: f"{score_tables.task_label(results, column[0])}\n{column[1]}" for column in scores}
+            yield dots(self.numbers, "scores", "Scores with intervals", labels)
+        yield from format_of(results).plots(self.numbers)
+
+    def draw(self) -> None:
+        from avtempo.report.figures import save
+
+        folder, pdf = layout.REPORT / "figures" / self.name, self.results.config.report.pdf
+        self.pictures = [Picture(plot, save(plot, folder / plot.name, pdf=pdf)) for plot in self._plots()]
+
+    def export(self) -> None:
+        """A table travels without the page, so its caption says all that its reader must know."""
+        results = self.results
+        context = [results.config.note, *results.caveats(), *findings.subset(results), *self.missing]
+        grader = f"{'Normalizer' if results.benchmark.blind else 'Judge'}: {results.grader_name}."
+        for table in (self.main, *self.shown, *self.folded):
+            caption = [f"{table.title}: {results.benchmark.title} ({self.name}).", grader, *table.notes, *context]
+            export(table, list(filter(None, caption)), layout.REPORT / "tables" / self.name / table.name)

@@ -1,0 +1,67 @@
+"""A table as people read it. The page, the terminal and each export draw the same one."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from decimal import ROUND_HALF_UP, Context, Decimal
+from typing import NamedTuple
+
+DASH = "–"
+INCOMPLETE = "†"
+_WIDE = Context(prec=400)
+
+
+class Cell(NamedTuple):
+    text: str
+    detail: str = ""
+    """Smaller, such as an interval."""
+    warning: str = ""
+    style: str = ""
+    """best, good, unsure or bad."""
+    link: str = ""
+    """A place in the page."""
+
+    def plain(self) -> str:
+        return " ".join(filter(None, [self.text, self.detail, self.warning and f"({self.warning})"]))
+
+
+@dataclass
+class Table:
+    name: str
+    """Its exports are named after it."""
+    title: str
+    header: list[Cell]
+    rows: list[list[Cell]]
+    notes: list[str] = field(default_factory=list)
+    figures: Sequence[int] = ()
+    """The columns that hold numbers."""
+
+
+def cells(*texts: object) -> list[Cell]:
+    return [
+        text if isinstance(text, Cell) else Cell(f"{text:,}" if isinstance(text, int) else str(text)) for text in texts
+    ]
+
+
+def fixed(value: float | None, digits: int, sign: str = "") -> str:
+    """Halves round up, as in the papers: 39.55 is 39.6, though the nearest float lies just under it."""
+    if value is None:
+        return DASH
+    rounded = Decimal(f"{value:.9f}").quantize(Decimal(10) ** -digits, ROUND_HALF_UP, _WIDE)
+    return format(rounded, f"{sign}f") if rounded else format(abs(rounded), "f")
+
+
+def interval(low: float | None, high: float | None, digits: int) -> str:
+    return "" if low is None else f"[{fixed(low, digits)}, {fixed(high, digits)}]"
+
+
+def p_value(p: float | None) -> str:
+    return DASH if p is None else "<0.001" if p < 0.001 else fixed(p, 3)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def some(names: Iterable[str], most: int = 4) -> str:
+    listed = list(dict.fromkeys(names))
+    return ", ".join(listed[:most]) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")

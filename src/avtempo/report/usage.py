@@ -1,0 +1,183 @@
+"""What each system spent, how its replies ended, and what kept items from being scored."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from avtempo import layout, tables
+from avtempo.items import Call, Grade, Item, Response
+from avtempo.report.results import Results
+from avtempo.report.score_tables import explorer_link, system_cell
+from avtempo.report.table import DASH, Cell, Table, cells, counted, fixed, some
+
+TROUBLES = ("empty", "refused", "out of tokens", "invalid")
+_MOST_CAUSES = 8
+_SPENT = ["cost", "input_tokens", "output_tokens"]
+
+
+def troubles(item: Item, response: Response, grade: Grade) -> list[str]:
+    """The model's own failings. Such a reply is an answer, and is scored."""
+    if response.status != "ok":
+        return []
+    endings = {call.finish for call in response.calls}
+    invalid = isinstance(grade.result, dict) and grade.result.get("answer", "") is None
+    empty = item.kind != "watch" and not response.text.strip()  # to sit out a watch in silence is a decision
+    found = (empty, "refused" in endings, "length" in endings, invalid)
+    return [name for name, is_so in zip(TROUBLES, found, strict=True) if is_so]
+
+
+@dataclass
+class Spending:
+    calls: int = 0
+    unpriced: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float = 0.0
+
+    def add(self, cost: float | None, input_tokens: int, output_tokens: int) -> None:
+        self.calls += 1
+        self.unpriced += cost is None
+        self.cost += cost or 0.0
+        self.input_tokens += input_tokens
+        self.output_tokens += output_tokens
+
+    def add_calls(self, calls: Iterable[Call]) -> None:
+        for call in calls:
+            self.add(call.cost, call.input_tokens, call.output_tokens)
+
+    def cells(self) -> list[Cell]:
+        if not self.calls:
+            return cells(0, DASH, DASH, DASH)
+        cost = Cell(f"${self.cost:,.{2 if self.cost >= 1 else 4}f}")
+        if self.unpriced == self.calls:
+            cost = Cell("unknown")
+        elif self.unpriced:
+            cost = Cell(f"at least {cost.text}", f"{counted(self.unpriced, 'call')} with no price")
+        return cells(self.calls, self.input_tokens, self.output_tokens, cost)
+
+
+@dataclass
+class Usage:
+    """One system on one benchmark."""
+
+    own: Spending = field(default_factory=Spending)
+    grading: Spending = field(default_factory=Spending)
+    latencies: list[float] = field(default_factory=list)
+    replies: int = 0
+    troubles: Counter[str] = field(default_factory=Counter)
+    workers: dict[tuple[str, float | None], Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+
+    def add(self, item: Item, response: Response, grade: Grade) -> None:
+        self.own.add_calls(response.calls)
+        self.grading.add_calls(grade.calls)
+        self.replies += response.status == "ok"
+        self.troubles.update(troubles(item, response, grade))
+        if response.latency is not None and response.calls:
+            self.latencies.append(response.latency)
+
+    def add_streams(self, results: Results, system: str) -> None:
+        """What a continuous system did between the questions."""
+        if not results.config.systems[system].continuous:
+            return
+        for stream in sorted({item.conversation or item.id for item in results.items}):
+            folder = layout.stream_folder(results.origin, system, stream)
+            if (folder / "calls.parquet").exists():
+                for call in tables.read_arrow(folder / "calls.parquet", _SPENT).to_pylist():
+                    self.own.add(**call)
+            if (folder / "workers.parquet").exists():
+                for row in tables.read_arrow(folder / "workers.parquet").to_pylist():
+                    counts = {name: row[name] for name in ("calls", "late", "unusable")}
+                    self.workers[row["worker"], row["period"]].update(counts)
+
+
+def trouble_lines(usages: dict[str, Usage]) -> Iterator[str]:
+    for system, usage in usages.items():
+        if found := [f"{usage.troubles[name]:,} {name}" for name in TROUBLES if usage.troubles[name]]:
+            yield f"{system}: of {counted(usage.replies, 'reply', 'replies')}, {', '.join(found)} (scored as given)."
+
+
+def _latency(latencies: list[float]) -> list[Cell]:
+    if not latencies:
+        return cells(DASH, DASH)
+    return cells(fixed(math.fsum(latencies) / len(latencies), 2), fixed(float(np.quantile(latencies, 0.95)), 2))
+
+
+def usage_table(results: Results, usages: dict[str, Usage]) -> Table:
+    header = cells("System", "Calls", "Tokens in", "Tokens out", "Cost", Cell("Latency", "mean, s"))
+    header += cells(Cell("Latency", "95th percentile"), "Grader's calls", "Grader's cost")
+    rows = [
+        [system_cell(results, system), *usage.own.cells(), *_latency(usage.latencies), *usage.grading.cells()[::3]]
+        for system, usage in usages.items()
+    ]
+    notes = [
+        "What it takes to make these responses once, going by the original calls. A reply that two rows share counts "
+        "in both; attempts that failed and speech recognition count in neither.",
+        *([f"The responses are those of {results.origin}, and were paid for once."] * (results.origin != results.name)),
+    ]
+    return Table("usage", "Tokens, cost and latency", header, rows, notes, range(1, len(header)))
+
+
+def outcome_table(results: Results, usages: dict[str, Usage]) -> Table:
+    statuses = ("failed", "no_media", "unsupported")
+    shown = TROUBLES if results.benchmark.blind else TROUBLES[:-1]
+    rows = []
+    for system, usage in usages.items():
+        unscored = Counter(status for status, _ in results.scores[system].unscored.values())
+        counts = {"scored": len(results.items) - unscored.total()} | {name: unscored[name] for name in statuses}
+        counts |= {name: usage.troubles[name] for name in shown}
+        linked = [
+            Cell(f"{count:,}", link=explorer_link(results, system=system, status=name) if count else "")
+            for name, count in counts.items()
+        ]
+        rows.append([system_cell(results, system), *linked])
+    header = cells("System", "Scored", *(Cell(name.replace("_", " ").capitalize(), "not scored") for name in statuses))
+    header += [Cell(name.capitalize(), "scored") for name in shown]
+    return Table("outcomes", "What became of the items", header, rows, figures=range(1, len(header)))
+
+
+def failure_table(results: Results) -> Table:
+    rows = []
+    for system, scores in results.scores.items():
+        causes: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for index, (status, reason) in sorted(scores.unscored.items()):
+            video = results.items[index].video
+            causes[status, (reason.replace(video, "<video>") if len(video) > 3 else reason)[:200]].append(
+                results.items[index].id
+            )
+        ranked = sorted(causes.items(), key=lambda cause: -len(cause[1]))
+        for (status, reason), ids in ranked[:_MOST_CAUSES]:
+            count = Cell(f"{len(ids):,}", link=explorer_link(results, system=system, status=status))
+            rows.append(cells(system, status, reason, count, some(ids, 3)))
+        if rest := [identity for _, ids in ranked[_MOST_CAUSES:] for identity in ids]:
+            count = Cell(f"{len(rest):,}", link=explorer_link(results, system=system, status="unscored"))
+            rows.append(cells(system, "", counted(len(ranked) - _MOST_CAUSES, "other cause"), count, some(rest, 3)))
+    header = cells("System", "Status", "Cause", "Items", "Which")
+    return Table("failures", "Items with no score, by cause", header, rows, figures=[3])
+
+
+def worker_table(usages: dict[str, Usage]) -> Table:
+    rows = []
+    for system, usage in usages.items():
+        for (worker, period), counts in usage.workers.items():
+            late = Cell(DASH)
+            if period and counts["calls"]:
+                late = Cell(f"{counts['late']:,}", f"{fixed(100 * counts['late'] / counts['calls'], 1)}%")
+            rows.append(
+                cells(system, worker, f"{period:g}" if period else DASH, counts["calls"], late, counts["unusable"])
+            )
+    header = cells("System", "Worker", "Period (s)", "Calls", "Over its period", "Unusable output")
+    notes = ["The stream waited for every call. A worker that often overruns its period would fall behind live."]
+    return Table("workers", "Could it keep up live?", header, rows, notes, range(2, 6))
+
+
+def media_table(results: Results) -> Table:
+    rows = [
+        cells(info.id, info.status, "; ".join(filter(None, [info.reason, substitute, *info.notes])))
+        for info in sorted(results.media.values(), key=lambda info: (info.status == "ok", not info.substitute, info.id))
+        if (substitute := f"substitute, from {info.origin}" * info.substitute) or info.status != "ok" or info.notes
+    ]
+    notes = [f"The first 300 of {len(rows):,}. All are in {results.origin}/media.parquet."] * (len(rows) > 300)
+    return Table("media", "Media files with a note", cells("File", "Status", "Note"), rows[:300], notes)
