@@ -94,6 +94,8 @@ def first_of_each_task(items: Sequence[Item], limit: int | None) -> list[Item]:
 class Benchmark(Prompted):
     """One entry under `benchmarks:` in a config. A format is a subclass, and its fields are its config keys."""
 
+    stages: ClassVar[tuple[str, ...]] = ("release", "grading", "scoring")
+    """The modules that its folder must hold."""
     title: ClassVar[str]
     kinds: ClassVar[frozenset[Kind]]
     scale: ClassVar[int]

@@ -100,7 +100,7 @@ def _notes(task: Task, system: System, transcripts: Mapping[str, Transcript]) ->
     if task.models:
         signature["model"] = ",".join(map(model_signature, task.models.values()))
     signature |= system.signature()
-    if task.models or system.signature():
+    if task.models or system.signature() or ":" in system.strategy:
         # Covers the settings that have no words of their own in the signature.
         settings = system.model_dump(mode="json", exclude={"prompts", "published_as", *system.local_keys})
         settings["strategy"] = signature["strategy"]

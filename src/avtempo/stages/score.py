@@ -5,6 +5,7 @@ from pathlib import Path
 
 from avtempo import tables
 from avtempo.benchmarks.base import Benchmark
+from avtempo.config.extensions import label
 from avtempo.items import Grade, Item, Reference, Response, Score
 from avtempo.job import Task
 
@@ -48,7 +49,7 @@ def score(
         responses = {row.id: row for row in tables.read(responses_path, Response, leave_out=("calls", "trace"))}
         grades = {row.id: row for row in all_grades if row.system == responses_path.parent.name}
         signature = {
-            "format": benchmark.format,
+            "format": label(benchmark.format, benchmark),
             **item_notes["signature"],
             **benchmark.signature(),
             **tables.read_notes(responses_path)["signature"],

@@ -39,6 +39,9 @@ class Turn:
 class Session:
     """A system at work on one stream. Views come in order of time, and hold nothing from their end or later."""
 
+    async def begin(self, stream: str, calls: Calls) -> None:
+        """For a continuous system, before all else. `stream` is a digest of all that this session will be given."""
+
     async def ask(self, turn: Turn, view: View) -> str:
         raise NotImplementedError
 
@@ -107,6 +110,11 @@ class System(Prompted):
         return False
 
     @property
+    def insists_on_transcript(self) -> bool:
+        """Whether the config asked for one, so that running without would mislead."""
+        return False
+
+    @property
     def can_search(self) -> bool:
         return False
 
@@ -119,6 +127,10 @@ class System(Prompted):
     def files(self) -> list[Path]:
         """The user's files and folders that its responses depend on."""
         return []
+
+    def identity(self) -> str:
+        """A digest of anything else outside the config that they depend on, such as its own code."""
+        return ""
 
     def reading(self) -> Reading:
         return Reading()

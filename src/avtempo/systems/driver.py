@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from avtempo.errors import ItemError, PassingError
+from avtempo.files import digest
 from avtempo.items import Call, Item, Response, Status, Utterance
 from avtempo.media.info import MediaError
 from avtempo.media.view import View
@@ -59,11 +60,19 @@ class Lane:
     async def run(self) -> Tables:
         """Returns what a continuous session saves, with the calls that served no one item."""
         try:
+            if self._system.continuous:
+                await self._session.begin(self._digest(), self._stream_calls)
             while self._waiting or self._standing:
                 await self._step()
             return {**self._session.tables(), "calls": (Call, self._stream_calls.made)}
         finally:
             await self._session.close()
+
+    def _digest(self) -> str:
+        whole = self._whole
+        media = [part.recipe for part in (*whole.frames(1, None, max_frames=1), whole.sound()) if part]
+        items = [(i.id, i.video, i.kind, i.prompt, i.question, i.time, i.until, i.repeats) for i in self._waiting]
+        return digest([whole.end, media, [(cue.text, cue.start, cue.end) for cue in whole.captions()], items])
 
     def _start(self, item: Item) -> float:
         if item.time is None:

@@ -1,0 +1,39 @@
+"""An example benchmark: given a sentence, find the stretch of a video that it describes."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from pydantic import PositiveInt
+
+from avtempo.benchmarks.base import Benchmark, Metric, first_of_each_task
+from avtempo.items import Item
+
+TASK = "grounding"
+THRESHOLDS = {"r@0.3": 0.3, "r@0.5": 0.5, "r@0.7": 0.7}
+
+
+class Grounding(Benchmark):
+    title = "Temporal grounding"
+    kinds = frozenset({"ask"})
+    scale = 100
+    blind = True
+    embedded_grader = "rules"
+    grading_keys = frozenset()
+    prompt_folder = Path(__file__).parent / "prompts"
+    release_files = ("queries.jsonl",)
+    columns = ((TASK, "r@0.5"), (TASK, "r@0.7"), (TASK, "miou"))
+
+    limit: PositiveInt | None = None
+
+    @property
+    def grader(self) -> str:
+        return self.embedded_grader
+
+    def metrics(self) -> Mapping[str, Sequence[Metric]]:
+        return {TASK: [Metric(name) for name in (*THRESHOLDS, "miou", "valid_rate")]}
+
+    def choose(self, items: Sequence[Item]) -> list[Item]:
+        return first_of_each_task(items, self.limit)
+
+    def subset(self) -> str:
+        return f"first{self.limit}" if self.limit else "all"

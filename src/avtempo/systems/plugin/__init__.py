@@ -1,0 +1,152 @@
+"""A model's own code as a system: a class that runs in the model's environment, in a process of its own."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, ValidationInfo, field_validator
+
+from avtempo.errors import Stop
+from avtempo.files import digest
+from avtempo.items import Kind
+from avtempo.media.view import View
+from avtempo.models.hosting import Environment, Resources
+from avtempo.models.settings import Model
+from avtempo.models.weights import content_digest
+from avtempo.settings import FreeForm, LocalPath
+from avtempo.systems.base import Reading, Session, System
+from avtempo.systems.inputs import Input, overlaid
+from avtempo.systems.plugin.code import code_of
+from avtempo.systems.plugin.process import Launch, Process
+from avtempo.systems.plugin.sessions import ContinuousSession, Line, ReplaySession
+from avtempo.systems.plugin.showing import cut_file
+
+# The process keeps its own deadlines, which leave out the time that loading takes.
+_NO_DEADLINE = 1e9
+
+
+class Plugin(System):
+    local_keys = frozenset(
+        {"plugin", "depends_on", "folder", "environment", "resources", "timeout", "startup_timeout", "retries"}
+    )
+
+    plugin: str
+    """file.py:Class, package.module:Class, or the name of an entry point."""
+    mode: Literal["replay", "continuous"] = "replay"
+    takes: tuple[Kind, ...] = Field(default=("ask", "watch", "narrate"), min_length=1)
+    options: FreeForm = {}
+    input: Input = Field(default={}, validate_default=True)
+    window: PositiveFloat | None = None
+    period: PositiveFloat = 1
+    depends_on: tuple[LocalPath, ...] = ()
+    revision: str | None = None
+    folder: LocalPath = Field(default=Path(), validate_default=True)
+    environment: Environment | None = None
+    resources: Resources = Resources()
+    timeout: PositiveFloat = 600
+    startup_timeout: PositiveFloat = 1800
+    retries: NonNegativeInt = 1
+
+    @field_validator("plugin")
+    @classmethod
+    def _locate(cls, target: str, info: ValidationInfo) -> str:
+        if match := re.fullmatch(r"(.+\.py):([\w.]+)", target):
+            return f"{((info.context or {}).get('base') or Path.cwd()) / Path(match[1]).expanduser()}:{match[2]}"
+        if target.endswith(".py") or not re.fullmatch(r"\w[\w.]*:[\w.]+|\w[\w.-]*", target):
+            raise ValueError("this takes file.py:Class, package.module:Class or the name of an entry point")
+        return target
+
+    @field_validator("input", mode="before")
+    @classmethod
+    def _a_stream_is_not_thinned(cls, given: Any, info: ValidationInfo) -> Any:
+        return overlaid({"max_frames": None}, given) if info.data.get("mode") == "continuous" else given
+
+    @property
+    def name(self) -> str:
+        return self.plugin.rpartition(":")[2]
+
+    @property
+    def continuous(self) -> bool:
+        return self.mode == "continuous"
+
+    @property
+    def tick_seconds(self) -> float:
+        return self.period
+
+    @property
+    def needs_media(self) -> bool:
+        return self.input.needs_media
+
+    @property
+    def reads_transcript(self) -> bool:
+        return self.input.reads_transcript
+
+    def supports(self, kind: Kind) -> bool:
+        return kind in self.takes
+
+    def reading(self) -> Reading:
+        reading = self.input.reading(self.window)
+        if self.window:
+            held = max(1, round(self.window * self.input.fps))
+            return reading._replace(frames_per_ask=min(held, self.input.max_frames or held))
+        return reading
+
+    def prepare(self, view: View, models: Mapping[str, Model]) -> None:
+        if clip := cut_file(self.input, view):
+            clip.prepare()
+
+    def conflicts(self, models: Mapping[str, Model]) -> Iterator[str]:
+        if self.input.shuffle_frames:
+            yield "a plug-in gets each frame with its time, so it takes no `shuffle_frames`"
+        if (self.continuous or self.window) and (self.input.video == "file" or self.input.first_seconds):
+            yield "a window or a feed moves with the stream, so it takes neither `video: file` nor `first_seconds`"
+        if self.continuous and (self.window or self.input.max_frames):
+            yield "a continuous plug-in is fed every frame once, so it takes neither `window` nor `max_frames`"
+        if self.window and self.input.video == "frames" and self.window * self.input.fps < 1:
+            yield "the window is too short to hold a frame at this fps"
+        if missing := [path for path in (self.folder, *self.depends_on) if not path.exists()]:
+            yield from (f"{path} does not exist" for path in missing)
+            return
+        try:
+            self.identity()
+        except Stop as error:
+            yield str(error)
+
+    @cached_property
+    def _identity(self) -> str:
+        code = code_of(self.plugin, self.environment, self.folder)
+        return digest([code, sorted(map(content_digest, self.depends_on)), self.mode, self.options, self.revision])
+
+    def identity(self) -> str:
+        """By content, so that a plug-in that is moved or touched keeps its replies."""
+        return self._identity
+
+    def signature(self) -> dict[str, str]:
+        revision = f"@{self.revision}" if self.revision else ""
+        seen = "stream" if self.continuous else f"{self.window:g}s" if self.window else "all"
+        return {
+            "model": f"{self.name}{revision}#{self.identity()[:6]}",
+            "input": self.input.signature(),
+            "window": f"{seen}/{self.period:g}s",
+        }
+
+    @cached_property
+    def _line(self) -> Line:
+        load = {"target": self.plugin, "mode": self.mode, "options": self.options}
+        file = [Path(self.plugin.rpartition(":")[0]).parent] if ".py:" in self.plugin else []
+        launch = Launch(self.environment, self.folder, self.resources.gpus > 0, (*file, *self.depends_on))
+        process = Process(self.name, launch, load, self.timeout, self.startup_timeout)
+        # A step of a stream cannot be tried again: it may have changed the plug-in's state.
+        retries = 0 if self.continuous else self.retries
+        limits = Model(model=f"plugin/{self.identity()}", concurrency=1, retries=retries, timeout=_NO_DEADLINE)
+        return Line(process, f"_{self.name}-{self.identity()[:12]}", limits)
+
+    def open(self) -> Session:
+        if self.continuous:
+            return ContinuousSession(self._line, self.input, self.period)
+        return ReplaySession(self._line, self.input, self.window)
+
+    def shutdown(self) -> None:
+        self._line.process.stop()

@@ -1,0 +1,175 @@
+"""The plug-in's process, as the job sees it: started when first called, and always stopped, children included."""
+
+import logging
+import os
+import secrets
+import shlex
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import avtempo_plugin
+from avtempo.errors import Interrupted, PassingError, Stop
+from avtempo.models import environments
+from avtempo.models.hosting import Environment
+from avtempo.models.keys import redact
+from avtempo_plugin.wire import Wire
+
+logger = logging.getLogger("avtempo.plugin")
+
+_LOG_TAIL_BYTES = 64_000
+_LONGEST_TEMP_FOLDER = 70  # a socket's path has at most 104 bytes
+_STACK_SECONDS = 1.0
+"""After a deadline, the time that the process gets to write down where it hangs."""
+_EXIT_SECONDS = 5.0
+
+
+class Launch(NamedTuple):
+    environment: Environment | None
+    """None: avtempo's own Python."""
+    folder: Path
+    gpus: bool = False
+    reads: tuple[Path, ...] = ()
+
+    def command(self, scratch: Path, *arguments: str) -> list[str]:
+        """The process gets a copy of `avtempo_plugin` in `scratch`, so that nothing else of ours is on its path."""
+        copy = scratch / "avtempo_plugin"
+        copy.mkdir()
+        for file in Path(avtempo_plugin.__file__).parent.glob("*.py"):
+            shutil.copyfile(file, copy / file.name)
+        python = '"$(command -v python || echo python3)"' if self.environment else shlex.quote(sys.executable)
+        if self.environment and (venv := self.environment.venv) and not (venv / "bin" / "python").exists():
+            raise Stop(f"{venv} is no virtual environment: it has no bin/python. Check `environment:` in the config.")
+        line = f"exec {python} {shlex.join([str(copy / '__main__.py'), *arguments])}"
+        return environments.inside(self.environment, line, self.folder, gpus=self.gpus, reads=[scratch, *self.reads])
+
+
+class Process:
+    """Takes one call at a time, and blocks. After a crash or a hang, the next call starts a new process."""
+
+    def __init__(self, name: str, launch: Launch, load: dict[str, Any], timeout: float, startup_timeout: float) -> None:
+        self.name = name
+        self._launch, self._load = launch, load
+        self._timeout, self._startup_timeout = timeout, startup_timeout
+        self._held = ExitStack()
+        self._wire: Wire | None = None
+        self._log: Path | None = None
+        self._log_start = 0
+
+    def call(self, log: Path, request: dict[str, Any], blobs: Sequence[bytes], file: bytes | None) -> dict[str, Any]:
+        wire, method = self._wire or self._start(log), request["method"]
+        # A new name each time, since a model's code may cache by path.
+        path = self._scratch / f"{secrets.token_hex(8)}.mp4"
+        if file is not None:
+            path.write_bytes(file)
+            request = request | {"view": request["view"] | {"file": str(path)}}
+        try:
+            reply = self._exchange(wire, request, blobs, self._timeout)
+        except TimeoutError:
+            self.stop(at_once=True)
+            what = f"did not finish `{method}` within {self._timeout:g} s. If it needs longer, raise `timeout`"
+            raise PassingError(self.report(what)) from None
+        except (EOFError, ConnectionError):
+            raise self._ended(f"during `{method}`", PassingError) from None
+        finally:
+            path.unlink(missing_ok=True)
+        if "error" in reply:
+            raise PassingError(f"the plug-in {self.name} failed in `{method}`: {reply['error']}. See {self._log}")
+        return reply
+
+    def _exchange(self, wire: Wire, request: dict[str, Any], blobs: Sequence[bytes], timeout: float) -> dict[str, Any]:
+        wire.connection.settimeout(timeout + _STACK_SECONDS)
+        wire.send(request | {"timeout": timeout}, blobs)
+        reply, _ = wire.receive()
+        if "mistake" in reply:
+            raise Stop(f"The plug-in {self.name} cannot be used: {reply['mistake']}.")
+        return reply
+
+    def _start(self, log: Path) -> Wire:
+        started = time.monotonic()
+        try:
+            wire = self._connect(log)
+            reply = self._exchange(wire, {"method": "load", **self._load}, (), self._startup_timeout)
+        except TimeoutError:
+            self.stop(at_once=True)
+            what = f"did not load within {self._startup_timeout:g} s. If it needs longer, raise `startup_timeout`"
+            raise Stop(self.report(what)) from None
+        except (EOFError, ConnectionError):
+            raise self._ended("while it was loading", Stop) from None
+        if "error" in reply:
+            raise Stop(self.report(f"could not be loaded: {reply['error']}"))
+        logger.info("%s: loaded after %.1f s", self.name, time.monotonic() - started)
+        self._wire = wire
+        return wire
+
+    def _connect(self, log: Path) -> Wire:
+        from avtempo.models import keeper
+
+        parent = None if len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMP_FOLDER else "/tmp"
+        self._scratch = Path(self._held.enter_context(tempfile.TemporaryDirectory(prefix="avtempo-", dir=parent)))
+        address = str(self._scratch / "socket")
+        command = self._launch.command(self._scratch, "serve", address)
+        log.parent.mkdir(parents=True, exist_ok=True)
+        with socket.socket(socket.AF_UNIX) as listener, log.open("ab" if self._log else "wb") as output:
+            self._log, self._log_start = log, output.tell()
+            listener.bind(address)
+            listener.listen()
+            listener.settimeout(0.05)
+            self._keeper = subprocess.Popen(
+                [sys.executable, "-P", keeper.__file__, *command],
+                cwd=self._launch.folder,
+                env=os.environ | {"PYTHONUNBUFFERED": "1"},
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,  # so that it outlives a signal to the job's group, and clears up
+            )
+            self._held.callback(self._end_all)
+            deadline = time.monotonic() + self._startup_timeout
+            while self._keeper.poll() is None:
+                with suppress(TimeoutError):
+                    wire = Wire(listener.accept()[0])
+                    self._held.callback(wire.close)
+                    return wire
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+        raise EOFError
+
+    def _ended(self, when: str, failure: type[Exception]) -> Exception:
+        self.stop()
+        status = self._keeper.returncode
+        what = f"ended {when}, with status {status}"
+        if status == 128 + signal.SIGKILL:
+            what += ". It was killed, perhaps for lack of memory: see `mem_mb` under its `resources:`"
+        # SIGTERM comes from outside, as when a job is cancelled. It says nothing about the item.
+        is_outside = status == 128 + signal.SIGTERM or (status == 128 + signal.SIGKILL and failure is Stop)
+        return (Interrupted if is_outside else failure)(self.report(what))
+
+    def report(self, what: str) -> str:
+        """A message that ends with the end of the log."""
+        assert self._log
+        with self._log.open("rb") as log:
+            log.seek(max(self._log_start, self._log.stat().st_size - _LOG_TAIL_BYTES))
+            end = environments.tail(redact(log.read().decode(errors="replace")))
+        return f"The plug-in {self.name} {what}. The end of {self._log}:\n{end}"
+
+    def _end_all(self) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self._keeper.wait(self._patience)  # with its socket closed, it ends by itself and runs its exit handlers
+        assert self._keeper.stdin
+        self._keeper.stdin.close()
+        if self._keeper.wait() < 0:  # the keeper itself was killed
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._keeper.pid, signal.SIGKILL)
+
+    def stop(self, *, at_once: bool = False) -> None:
+        self._wire, self._patience = None, 0.0 if at_once else _EXIT_SECONDS
+        self._held.close()

@@ -1,0 +1,211 @@
+"""A plug-in at work on one stream, with the journal between it and the driver."""
+
+import asyncio
+import itertools
+import secrets
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from avtempo.errors import ItemError, PassingError, Stop
+from avtempo.files import digest
+from avtempo.media.view import View
+from avtempo.models.calls import Calls
+from avtempo.models.settings import Model
+from avtempo.replies import split_thinking
+from avtempo.systems.base import Session, Turn
+from avtempo.systems.inputs import Input
+from avtempo.systems.plugin.process import Process
+from avtempo.systems.plugin.showing import Showing
+
+if TYPE_CHECKING:
+    from avtempo.models.endpoint import Endpoint, Entry, Sender
+
+# A plug-in that has failed this many calls, and has never answered one, is taken to be broken.
+FAILURES_BEFORE_STOP = 5
+_ROLES = {"ask": "answer", "poll": "poll", "feed": "feed", "start": "start"}
+
+
+class _Declined(ItemError):
+    """The plug-in raised Unanswerable. That is its reply, and the journal keeps it."""
+
+
+def _cause(error: BaseException) -> str:
+    return str(error).partition(". The end of ")[0]
+
+
+class Line:
+    """The way to one job's process, which all its sessions share."""
+
+    def __init__(self, process: Process, journal: str, limits: Model) -> None:
+        self.process, self._journal, self._limits = process, journal, limits
+        self.in_use = asyncio.Lock()
+        """Held by the one stream whose state is in the process."""
+        self._failures = 0
+
+    def endpoint(self, calls: Calls) -> "Endpoint":
+        return calls.service(self._journal, self._limits)
+
+    async def call(
+        self, calls: Calls, request: dict[str, Any], showing: Showing | None, place: object = None, *, live: bool = True
+    ) -> str:
+        """The reply without its thinking. `place` is the call's place in a stream. Unless `live`, only replay."""
+        endpoint = self.endpoint(calls)
+        request = request | {"view": showing and showing.fields()}
+
+        def prepare(_: "Endpoint") -> "Sender":
+            blobs = showing.blobs() if showing else []
+            file = showing.clip.data() if showing and showing.clip else None
+            return lambda _: self._send(endpoint, calls.log_of("plugins"), request, blobs, file)
+
+        key = [place, request, showing and showing.recipe()]
+        entry = await calls.request(endpoint, key, prepare if live else _missing, _ROLES[request["method"]])
+        return self._read(entry, calls, showing)
+
+    async def _send(
+        self, endpoint: "Endpoint", log: Path, request: dict[str, Any], blobs: list[bytes], file: bytes | None
+    ) -> "Entry":
+        try:
+            return await asyncio.to_thread(self.process.call, log, request, blobs, file)
+        except PassingError as error:
+            self._failures += 1
+            if self._failures >= FAILURES_BEFORE_STOP * (self._limits.retries + 1) and not endpoint.journal:
+                what = f"has failed {self._failures} times and answered nothing. The last time: {_cause(error)}"
+                raise Stop(self.process.report(what)) from error
+            raise
+        except OSError as error:
+            raise Stop(f"The plug-in {self.process.name} cannot be run: {error}. Its files go in TMPDIR.") from error
+
+    def _read(self, entry: "Entry", calls: Calls, showing: Showing | None) -> str:
+        thought = split_thinking(entry.get("raw", ""))
+        calls.made[-1] = replace(
+            calls.made[-1],
+            model=self.process.name,
+            reasoning=thought.reasoning,
+            finish="length" if thought.unclosed else entry.get("finish", "stop"),
+            **(showing.spans() if showing else {}),
+        )
+        if "unanswerable" in entry:
+            raise _Declined(f"the plug-in {self.process.name} cannot answer: {entry['unanswerable']}")
+        return thought.answer
+
+
+class _Incomplete(PassingError):
+    """A reply that the journal was thought to hold."""
+
+
+def _missing(_: "Endpoint") -> NoReturn:
+    raise _Incomplete("the journal lacks part of this video's stream, so the next run starts that video again")
+
+
+class _PluginSession(Session):
+    def __init__(self, line: Line, settings: Input) -> None:
+        self._line, self._settings = line, settings
+        self._numbers: dict[Turn, int] = {}
+
+    async def ask(self, turn: Turn, view: View) -> str:
+        return await self._call(turn.calls, self._request("ask", turn), self._show(view))
+
+    async def poll(self, turn: Turn, view: View) -> str | None:
+        text = await self._call(turn.calls, self._request("poll", turn), self._show(view))
+        return None if turn.calls.made[-1].finish == "refused" else text
+
+    def _request(self, method: str, turn: Turn) -> dict[str, Any]:
+        fields = {
+            "kind": turn.kind,
+            "prompt": turn.prompt,
+            "since": turn.since,
+            "number": self._numbers.setdefault(turn, len(self._numbers)),
+            "history": turn.history,
+            "repeats": turn.repeats,
+            "said": [(utterance.start, utterance.text) for utterance in turn.said],
+        }
+        return {"method": method, "turn": fields}
+
+    def _show(self, view: View) -> Showing:
+        raise NotImplementedError
+
+    async def _call(self, calls: Calls, request: dict[str, Any], showing: Showing | None) -> str:
+        return await self._line.call(calls, request, showing)
+
+
+class ReplaySession(_PluginSession):
+    def __init__(self, line: Line, settings: Input, window: float | None) -> None:
+        super().__init__(line, settings)
+        self._window = window
+
+    def _show(self, view: View) -> Showing:
+        start = max(0.0, round(view.end - self._window, 9)) if self._window else 0.0
+        return Showing.of(self._settings, view, start, start)
+
+
+class ContinuousSession(_PluginSession):
+    """A stream is replayed whole or run whole.
+
+    The state behind a reply cannot be saved, and feeding the past again rebuilds it only if the model never samples.
+    So each pass over a stream, a take, has its own keys in the journal, and only one that was finished is replayed.
+    """
+
+    def __init__(self, line: Line, settings: Input, period: float) -> None:
+        super().__init__(line, settings)
+        self._period = period
+        self._fed = self._heard = 0.0
+        self._steps = 0
+        self._live = False
+        self._spoiled: BaseException | None = None
+
+    async def begin(self, stream: str, calls: Calls) -> None:
+        self._calls, self._endpoint = calls, self._line.endpoint(calls)
+        journal = self._endpoint.journal
+        known = [stream, self._settings.model_dump(mode="json"), self._period]
+        keys = ((digest(["finished", known, n]), digest(["void", known, n])) for n in itertools.count())
+        self._finished, self._void = next(pair for pair in keys if journal.get(pair[1]) is None)
+        if finished := journal.get(self._finished):
+            self._take = finished["take"]
+        else:
+            await self._line.in_use.acquire()
+            self._take, self._live = secrets.token_hex(8), True
+
+    def _show(self, view: View) -> Showing:
+        return Showing.of(self._settings, view, self._fed, self._heard)
+
+    async def tick(self, view: View, standing: Sequence[Turn], calls: Calls) -> Sequence[str | None]:
+        showing = self._show(view)
+        await self._call(calls, {"method": "feed", "turn": None}, showing)
+        # Sound stops short of each tick, and the next feed goes on from there.
+        self._fed, self._heard = view.end, showing.sound.end if showing.sound else self._heard
+        for turn in standing:
+            turn.calls.elapsed += calls.made[-1].latency  # whatever it says now had to wait for the feed
+        return [await self.poll(turn, view) for turn in standing]
+
+    async def _call(self, calls: Calls, request: dict[str, Any], showing: Showing | None) -> str:
+        if self._spoiled:
+            failure = ItemError if isinstance(self._spoiled, ItemError) else PassingError
+            raise failure(f"the stream broke off before it: {_cause(self._spoiled)}")
+        if not self._steps:
+            try:
+                await self._step(self._calls, {"method": "start", "turn": None}, None)
+            except _Declined as error:
+                self._spoiled = error
+                raise
+        return await self._step(calls, request, showing)
+
+    async def _step(self, calls: Calls, request: dict[str, Any], showing: Showing | None) -> str:
+        self._steps += 1
+        try:
+            return await self._line.call(calls, request, showing, [self._take, self._steps], live=self._live)
+        except _Declined:
+            raise
+        except BaseException as error:
+            self._spoiled = error
+            raise
+
+    async def close(self) -> None:
+        if self._live:
+            self._line.in_use.release()
+        if self._live and not self._spoiled:
+            self._endpoint.journal.add(self._finished, {"take": self._take}, self._calls.job)
+            self._endpoint.journal.sync()
+        elif isinstance(self._spoiled, _Incomplete):
+            self._endpoint.journal.add(self._void, {}, self._calls.job)

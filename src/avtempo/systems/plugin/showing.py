@@ -1,0 +1,70 @@
+"""What of a view goes to a plug-in: a recipe for the journal, and bytes only when it is really called."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from avtempo.media.info import Cue
+from avtempo.media.view import Clip, Frame, Sound, View
+from avtempo.systems.inputs import Input
+
+
+def _seen(settings: Input, view: View) -> View:
+    return view.until(settings.first_seconds) if settings.first_seconds else view
+
+
+def cut_file(settings: Input, view: View) -> Clip | None:
+    seen = _seen(settings, view)
+    if settings.video != "file" or not seen.has_picture or seen.end <= 0:
+        return None
+    # Rounded down, so that the cap holds.
+    fps = min(settings.fps, int(settings.max_frames / seen.end * 1e4) / 1e4) if settings.max_frames else settings.fps
+    return seen.clip(settings.resolution, fps=fps, sound=settings.audio)
+
+
+@dataclass(frozen=True)
+class Showing:
+    start: float
+    end: float
+    frames: tuple[Frame, ...] = ()
+    sound: Sound | None = None
+    captions: tuple[Cue, ...] = ()
+    clip: Clip | None = None
+
+    @classmethod
+    def of(cls, settings: Input, view: View, start: float, sound_start: float) -> Self:
+        seen, clip = _seen(settings, view), cut_file(settings, view)
+        frames = seen.frames(settings.fps, settings.resolution, start=start, max_frames=settings.max_frames)
+        return cls(
+            start,
+            view.end,
+            tuple(frames) if settings.video == "frames" else (),
+            seen.sound(sound_start) if settings.audio and clip is None else None,
+            tuple(seen.captions(start)) if settings.reads_transcript else (),
+            clip,
+        )
+
+    def fields(self) -> dict[str, Any]:
+        """All that the plug-in is told, beside the bytes."""
+        return {
+            "start": self.start,
+            "end": self.end,
+            "frames": [frame.time for frame in self.frames],
+            "sound": self.sound and (self.sound.start, self.sound.end),
+            "captions": [(cue.text, cue.start, cue.end) for cue in self.captions],
+            "file": None,
+        }
+
+    def recipe(self) -> list[dict[str, Any]]:
+        return [part.recipe for part in (*self.frames, self.sound, self.clip) if part]
+
+    def blobs(self) -> list[bytes]:
+        sound = [self.sound.samples().astype("<i2", copy=False).tobytes()] if self.sound else []
+        return [*(frame.jpeg() for frame in self.frames), *sound]
+
+    def spans(self) -> dict[str, Any]:
+        """For the record of the call."""
+        return {
+            "frame_times": tuple(frame.time for frame in self.frames),
+            "sound_span": (self.sound.start, self.sound.end) if self.sound else (),
+            "file_span": (0.0, self.clip.end) if self.clip else (),
+        }
