@@ -4,13 +4,15 @@ from avtempo.workflow.plan import Plan
 
 plan = Plan.of(workflow, config)
 
+if plan.workdir:
 
-workdir: plan.results
+    workdir: plan.workdir
 
 
 include: "rules/common.smk"
 include: "rules/ingest.smk"
 include: "rules/acquire.smk"
+include: "rules/fetch.smk"
 include: "rules/prepare.smk"
 include: "rules/spend.smk"
 include: "rules/infer.smk"
@@ -20,6 +22,6 @@ include: "rules/report.smk"
 
 
 rule all:
-    default_target: True
+    default_target: plan.is_default_target
     input:
         rules.report.output,

@@ -6,12 +6,12 @@ wildcard_constraints:
 
 
 onstart:
-    plan.begin()
+    plan.hooks.begin()
 
 
 onsuccess:
-    plan.show_summary()
+    plan.hooks.succeeded()
 
 
 onerror:
-    plan.show_failures()
+    plan.hooks.failed()

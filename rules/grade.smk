@@ -10,10 +10,9 @@ rule normalize:
         "logs/{graded}/normalize.log",
     conda:
         "../envs/workflow.yaml"
+    threads: plan.sizing.threads("normalize")
     resources:
-        **plan.model_slots(plan.grader_models),
-        mem_mb=plan.growing(2000),
-        runtime=plan.growing(360),
+        **plan.sizing.of("normalize"),
     params:
         script=plan.script("grade"),
     shell:
@@ -35,10 +34,9 @@ rule judge:
         "logs/{graded}/judge.log",
     conda:
         "../envs/workflow.yaml"
+    threads: plan.sizing.threads("judge")
     resources:
-        **plan.model_slots(plan.grader_models),
-        mem_mb=plan.growing(4000),
-        runtime=plan.growing(720),
+        **plan.sizing.of("judge"),
     params:
         script=plan.script("grade"),
     shell:

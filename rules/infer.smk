@@ -11,10 +11,9 @@ rule infer:
     priority: 1
     conda:
         "../envs/workflow.yaml"
+    threads: plan.sizing.threads("infer")
     resources:
-        **plan.model_slots(plan.system_models),
-        mem_mb=plan.growing(4000),
-        runtime=plan.growing(720),
+        **plan.sizing.of("infer"),
     params:
         script=plan.script("infer"),
     shell:

@@ -10,10 +10,9 @@ rule prepare:
         "logs/{benchmark}/prepare-{shard}.log",
     conda:
         "../envs/workflow.yaml"
-    threads: plan.decoding_threads
+    threads: plan.sizing.threads("prepare")
     resources:
-        mem_mb=plan.growing(4000),
-        runtime=plan.growing(480),
+        **plan.sizing.of("prepare"),
     params:
         script=plan.script("prepare"),
     shell:
@@ -34,10 +33,9 @@ rule transcribe:
         "logs/{benchmark}/transcribe-{shard}.log",
     conda:
         "../envs/workflow.yaml"
+    threads: plan.sizing.threads("transcribe")
     resources:
-        **plan.model_slots(plan.asr_models),
-        mem_mb=plan.growing(2000),
-        runtime=plan.growing(480),
+        **plan.sizing.of("transcribe"),
     params:
         script=plan.script("transcribe"),
     shell:

@@ -12,10 +12,9 @@ rule spend:
     priority: 1
     conda:
         "../envs/workflow.yaml"
+    threads: plan.sizing.threads("spend")
     resources:
-        **plan.model_slots(plan.shared_models),
-        mem_mb=plan.growing(4000),
-        runtime=plan.growing(720),
+        **plan.sizing.of("spend"),
     params:
         script=plan.script("spend"),
     shell:

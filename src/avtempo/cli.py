@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import NoReturn
 
 from avtempo import __version__
 from avtempo.errors import Stop
-from avtempo.workflow import CONFIG_VARIABLE, SNAKEFILE
+from avtempo.workflow import CONFIG_VARIABLE, HOME, SNAKEFILE
 
 
 def _snakemake(config: Path | None, options: Sequence[str]) -> NoReturn:
@@ -23,11 +24,37 @@ def _snakemake(config: Path | None, options: Sequence[str]) -> NoReturn:
 
 
 def _run(arguments: argparse.Namespace, options: Sequence[str]) -> None:
-    _snakemake(arguments.config, options)
+    _snakemake(arguments.config, [*_slurm_profile(), *options] if arguments.slurm else options)
+
+
+def _slurm_profile() -> list[str]:
+    if not shutil.which("sbatch"):
+        raise Stop("--slurm needs SLURM's sbatch, which is not on PATH. Run this on the cluster's submit host.")
+    return ["--profile", str(HOME / "profiles" / "slurm")]
+
+
+def _rescore(arguments: argparse.Namespace, options: Sequence[str]) -> None:
+    from avtempo.workflow.rescore import rescore
+
+    report = rescore(arguments.results.absolute())
+    print(f"{(report / 'summary.txt').read_text(encoding='utf-8')}\nReport: {report / 'index.html'}")
 
 
 def _demo(arguments: argparse.Namespace, options: Sequence[str]) -> None:
     _snakemake(None, options)
+
+
+def _check(arguments: argparse.Namespace, options: Sequence[str]) -> None:
+    from avtempo.check.command import check
+
+    if not check(arguments.config, probes=not arguments.no_probes, media=not arguments.no_media):
+        sys.exit(1)
+
+
+def _init(arguments: argparse.Namespace, options: Sequence[str]) -> None:
+    from avtempo import presets
+
+    print(presets.listed() if arguments.list else presets.write(arguments.name, arguments.output))
 
 
 def _view(arguments: argparse.Namespace, options: Sequence[str]) -> None:
@@ -46,10 +73,27 @@ def _parser() -> argparse.ArgumentParser:
 
     run = commands.add_parser("run", help="run a config; further options go to Snakemake", allow_abbrev=False)
     run.add_argument("config", type=Path)
+    run.add_argument("--slurm", action="store_true", help="submit the jobs to SLURM")
     run.set_defaults(command=_run, passes_options_on=True)
 
     demo = commands.add_parser("demo", help="run the baselines on synthetic data, in this folder", allow_abbrev=False)
     demo.set_defaults(command=_demo, passes_options_on=True)
+
+    init = commands.add_parser("init", help="write a config to start from, or the one for a paper's table")
+    init.add_argument("name", nargs="?", help="a preset. Left out: a short config for a model on a vLLM server")
+    init.add_argument("--list", action="store_true", help="list the presets")
+    init.add_argument("-o", "--output", type=Path, metavar="FILE", help="by default my.yaml, or NAME.yaml")
+    init.set_defaults(command=_init)
+
+    check = commands.add_parser("check", help="check a config, its data and its models, and estimate what it costs")
+    check.add_argument("config", type=Path)
+    check.add_argument("--no-probes", action="store_true", help="contact no model, and so spend nothing")
+    check.add_argument("--no-media", action="store_true", help="fetch and read no media; go by the annotations")
+    check.set_defaults(command=_check)
+
+    rescore = commands.add_parser("rescore", help="score a results folder again, with no data, key or call")
+    rescore.add_argument("results", type=Path, nargs="?", default=Path("results"))
+    rescore.set_defaults(command=_rescore)
 
     view = commands.add_parser("view", help="serve a report and its media on this machine's loopback address")
     view.add_argument("results", type=Path, nargs="?", default=Path("results"), help="a results folder, or a config")

@@ -3,6 +3,7 @@
 import argparse
 import errno
 import logging
+import os
 import secrets
 import sys
 import traceback
@@ -12,13 +13,13 @@ from typing import Any, Self
 
 from avtempo import layout
 from avtempo.config.schema import AnyBenchmark, AnySystem, Config
-from avtempo.errors import Stop, listing
+from avtempo.errors import Interrupted, Stop, listing
 from avtempo.files import digest, write_text
 from avtempo.models.keys import redact
 from avtempo.models.settings import Model
 from avtempo.records import read_json
 from avtempo.settings import Settings
-from avtempo.workflow import lock
+from avtempo.workflow import failed_jobs, lock
 
 logger = logging.getLogger("avtempo")
 
@@ -48,7 +49,8 @@ class Task(Settings):
             return
         heading = f"{self.name}: {len(faults):,} {what}"
         if self.benchmark.on_error == "stop":
-            raise Stop(listing(f"{heading}:", faults, f"{advice} To go on without them, set `on_error: skip`.".strip()))
+            advice = f"{advice} To go on without them, set `on_error: skip`.".strip()
+            raise (Interrupted if passing else Stop)(listing(f"{heading}:", faults, advice))
         warn(listing(f"{heading}, skipped:", faults))
         if passing:
             self.try_again_next_run()
@@ -77,9 +79,16 @@ class Job:
         parser.add_argument("settings", type=Path)
         parser.add_argument("--log", type=Path, required=True)
         parser.add_argument("--threads", type=int, default=1)
+        parser.add_argument("--results", type=Path, help="the results folder, if it is not the working folder")
         for name in names:
             parser.add_argument(f"--{name}", type=Path, nargs="*", default=[])
-        self._arguments = parser.parse_args()
+        self._arguments = arguments = parser.parse_args()
+        if results := arguments.results:
+            for name in ("settings", "log"):
+                setattr(arguments, name, Path(os.path.relpath(getattr(arguments, name), results)))
+            for name in names:
+                setattr(arguments, name, [Path(os.path.relpath(path, results)) for path in getattr(arguments, name)])
+            os.chdir(results)
 
     def paths(self, name: str) -> list[Path]:
         return list(getattr(self._arguments, name))
@@ -108,6 +117,7 @@ class Job:
     def __enter__(self) -> Self:
         # Where only Snakemake was killed, its job lives on. Waiting for it means that nothing is paid for twice.
         lock.take(layout.STATE / "jobs" / f"{digest(str(self._arguments.log))[:16]}.lock", wait=True)
+        failed_jobs.forget(self._arguments.log)
         self._arguments.log.parent.mkdir(parents=True, exist_ok=True)
         handler = logging.FileHandler(self._arguments.log, "w", encoding="utf-8", errors="backslashreplace")
         handler.setFormatter(_Redacting("%(asctime)s %(levelname)s %(message)s"))
@@ -126,7 +136,9 @@ class Job:
         logger.error(message)
         try:
             # Snakemake's `onerror` shows it last of all, and only once if several jobs say the same.
-            write_text(layout.MESSAGES / f"{secrets.token_hex(8)}.txt", message)
+            failed_jobs.note(
+                self._arguments.log, message, may_pass=isinstance(error, Interrupted | OSError | MemoryError)
+            )
         except OSError:
             print(message, file=sys.stderr)
         raise SystemExit(1)

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, fie
 
 from avtempo.benchmarks import FORMATS
 from avtempo.benchmarks.base import Benchmark
+from avtempo.config.cluster import Cluster
 from avtempo.config.extensions import load_class
 from avtempo.models.settings import Model
 from avtempo.report.settings import Report, unpublished
@@ -73,6 +74,7 @@ class Config(Settings):
     systems: dict[Name, AnySystem] = Field(min_length=1)
     benchmarks: dict[Name, AnyBenchmark] = Field(min_length=1)
     report: Report = Report()
+    cluster: Cluster = Cluster()
     note: str = ""
 
     @field_validator("benchmarks", mode="before")

@@ -2,13 +2,22 @@
 
 import os
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import AfterValidator, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from avtempo.settings import LocalPath, Settings
 
 SHIPPED_ENVIRONMENTS = ("vllm", "transformers")
+
+
+def _one_word(name: str) -> str:
+    if not name or any(letter.isspace() or letter in "'\"`$;\\" for letter in name):
+        raise ValueError("this takes a name as SLURM knows it, with no spaces or quotes")
+    return name
+
+
+SlurmName = Annotated[str, AfterValidator(_one_word)]
 
 
 class Environment(Settings):
@@ -43,22 +52,15 @@ class Resources(Settings):
     """What a job needs for a model, beside what it needs for itself."""
 
     gpus: NonNegativeInt = 0
-    gpu_model: str | None = None
+    gpu_model: SlurmName | None = None
     cpus: NonNegativeInt | None = None
     mem_mb: NonNegativeInt | None = None
     runtime: PositiveInt | None = None
     """Minutes."""
-    partition: str | None = None
-    account: str | None = None
-    qos: str | None = None
-    constraint: str | None = None
-
-    @field_validator("gpu_model", "partition", "account", "qos", "constraint")
-    @classmethod
-    def _is_one_word(cls, value: str | None) -> str | None:
-        if value is not None and (not value or any(letter.isspace() or letter in "'\"`$;\\" for letter in value)):
-            raise ValueError("this takes a name as SLURM knows it, with no spaces or quotes")
-        return value
+    partition: SlurmName | None = None
+    account: SlurmName | None = None
+    qos: SlurmName | None = None
+    constraint: SlurmName | None = None
 
 
 def user_cache() -> Path:

@@ -17,7 +17,7 @@ from avtempo.files import digest, stamp, write_text
 from avtempo.job import retry_mark
 from avtempo.media.sources.settings import local_paths
 from avtempo.report.settings import PUBLISHED
-from avtempo.settings import HUB_PREFIX
+from avtempo.settings import HUB_PREFIX, Settings
 from avtempo.systems.base import System
 from avtempo.workflow.code import code_digest
 
@@ -40,6 +40,12 @@ def _matches(folder: Path, patterns: Iterable[str]) -> set[Path]:
 def _prompts(benchmark: Benchmark, *, grader: bool) -> dict[str, str]:
     digests = benchmark.prompt_digests()
     return {name: value for name, value in digests.items() if benchmark.is_grader_prompt(name) == grader}
+
+
+def _unplaced(entry: Settings) -> dict[str, Any]:
+    """More memory or another partition is no reason to queue a finished job again."""
+    dumped = entry.model_dump(mode="json")
+    return dumped | {"resources": {"gpus": dumped["resources"]["gpus"]}} if "resources" in dumped else dumped
 
 
 class JobSettings:
@@ -136,6 +142,9 @@ class JobSettings:
             assets=digest([path.read_bytes().hex() for path in sorted([*assets, PUBLISHED])]),
         )
 
+    def fetch(self, wildcards: Any) -> str:
+        return self._write("fetch", self._config.model_dump(mode="json"))
+
     def _task(
         self,
         stage: str,
@@ -162,8 +171,8 @@ class JobSettings:
             "label": label,
             "name": name,
             "benchmark": section,
-            "systems": {key: system.model_dump(mode="json") for key, system in systems.items()},
-            "models": {key: self._config.models[key].model_dump(mode="json") for key in models},
+            "systems": {key: _unplaced(system) for key, system in systems.items()},
+            "models": {key: _unplaced(self._config.models[key]) for key in models},
             "shard": shard or 0,
         }
         owners = sorted({type(owner).__module__ for owner in (benchmark, *systems.values())})
@@ -182,7 +191,7 @@ class JobSettings:
     def _write(self, label: str, settings: dict[str, Any], **triggers: Any) -> str:
         content = {"settings": settings, "triggers": triggers}
         path = layout.STATE / "settings" / f"{label}.{digest(json.dumps(content))[:12]}.json"
-        if not path.exists():
-            write_text(path, json.dumps(content, indent=1))
-            self._announce(str(path))
+        if not (self._config.results / path).exists():
+            write_text(self._config.results / path, json.dumps(content, indent=1))
+        self._announce(str(path))
         return str(path)

@@ -2,68 +2,84 @@
 
 import os
 import re
-import shutil
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from avtempo import layout
-from avtempo.config.load import load_config
 from avtempo.config.schema import Config
 from avtempo.errors import Stop
-from avtempo.files import digest, write_text
+from avtempo.files import digest
+from avtempo.models.hosting import user_cache
 from avtempo.models.journal import has_replies
 from avtempo.models.keys import api_key
-from avtempo.workflow import CHECKING_VARIABLE, CONFIG_VARIABLE, DEMO_CONFIG, HOME
+from avtempo.workflow import CHECKING_VARIABLE, HOME, loading
 from avtempo.workflow.caps import graders_of, sharing
+from avtempo.workflow.failed_jobs import is_hopeless
+from avtempo.workflow.hooks import Hooks
 from avtempo.workflow.job_settings import JobSettings
 from avtempo.workflow.lock import claim
+from avtempo.workflow.rescore import protect_moved_results
+from avtempo.workflow.resources import Sizing, grown, identifier
+from avtempo.workflow.scheduling import adjust_snakemake, plan_of
 
 Wildcards = Any
 
 
-def _load(workflow: Any, given: dict[str, Any]) -> Config:
-    base = Path(workflow.workdir_init)
-    overrides = dict(workflow.config_settings.config)
-    paths = [Path(path) for path in workflow.config_settings.configfiles]
-    if not workflow.modifier.is_main_snakefile():  # a module gets its config from the workflow that imports it
-        paths, overrides = [], dict(given)
-    elif named := os.environ.get(CONFIG_VARIABLE):
-        paths.insert(0, Path(named))
-    if paths or "benchmarks" in overrides:
-        return load_config(paths, base, overrides)
-
-    from avtempo.demo import generate
-
-    generate(base)
-    return load_config([DEMO_CONFIG], base, overrides)
-
-
-def _identifier(name: str) -> str:
-    plain = re.sub(r"\W", "_", name)
-    return name if plain == name else f"{plain}_{digest(name)[:4]}"
+def _package_alone() -> Path:
+    """A folder that holds our packages and no other library, for another Python to import them from."""
+    packages = Path(__file__).resolve().parents[2]
+    folder = user_cache() / "packages" / digest(str(packages))[:12]
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in ("avtempo", "avtempo_plugin"):
+        with suppress(FileExistsError):
+            (folder / name).symlink_to(packages / name)
+    return folder
 
 
 class Plan:
-    def __init__(self, workflow: Any, config: Config) -> None:
+    def __init__(self, workflow: Any, config: Config, prefix: Path | None = None) -> None:
+        """`prefix` is the results folder as an importing workflow names it."""
+        self._prefix = prefix
         self._workflow = workflow
         self.config = config
-        self.results = str(config.results)
+        self.workdir = None if prefix else str(config.results)
+        self.is_default_target = prefix is None or workflow.default_target is None
+        self.hooks = Hooks(workflow, config, lambda job: plan_of(job) is self)
+        self.sizing = Sizing(config, workflow.resource_settings._parsed_default_resources)
         self.settings = JobSettings(config, self._announce)
         self.borrowers = [name for name, entry in config.benchmarks.items() if entry.responses_from]
         self.origins = [name for name in config.benchmarks if name not in self.borrowers]
         self.sharing = sharing(config)
-        for name in config.models:
-            workflow.register_resource(self._slot(name), 1)
-            workflow.resource_scopes[self._slot(name)] = "global"
+        for resource, limit in self.sizing.limits().items():
+            workflow.register_resource(resource, limit)
+            workflow.resource_scopes[resource] = "global"
+        # On one machine, models take turns on its GPUs, unless `--resources gpu=N` says that there are more.
+        workflow.resource_scopes.setdefault("gpu", "local")
+        if workflow.global_resources.get("gpu") is None and (gpus := self.sizing.most_gpus()):
+            workflow.register_resource("gpu", gpus)
+
+    @classmethod
+    def _for(cls, workflow: Any, given: dict[str, Any]) -> Self:
+        if workflow.modifier.is_main_snakefile():
+            return cls(workflow, loading.as_main(workflow))
+        # Each `use rule` statement reads the Snakefile again.
+        module = vars(workflow.modifier.path_modifier)
+        if "avtempo_plan" not in module:
+            module["avtempo_plan"] = cls(workflow, *loading.as_module(workflow, given))
+        return cast(Self, module["avtempo_plan"])
 
     @classmethod
     def of(cls, workflow: Any, given: dict[str, Any]) -> Self:
         try:
-            plan = cls(workflow, _load(workflow, given))
+            plan = cls._for(workflow, given)
             if workflow.is_main_process and not workflow.output_settings.dryrun:
-                plan._check_keys()
+                protect_moved_results(plan.config)
+                if "fetch" not in sys.argv[1:]:
+                    plan._check_keys()
+                adjust_snakemake()
                 claim(plan.config.results)
         except Stop as error:
             # Snakemake would wrap an exception in a traceback.
@@ -73,7 +89,9 @@ class Plan:
 
     def _announce(self, path: str) -> None:
         """Snakemake lists each folder once while it plans, and would miss a file that is written after that."""
-        self._workflow.iocache.exists_local[path] = True
+        self._workflow.iocache.exists_local[str((self._prefix or Path()) / path)] = True
+        if self._prefix:
+            self.hooks.join()
 
     def _check_keys(self) -> None:
         """A model that has replied before may have nothing left to be asked, so its key is checked when needed."""
@@ -83,8 +101,16 @@ class Plan:
 
     # Commands and resources
 
-    def script(self, name: str) -> list[str]:
-        return [sys.executable, str(HOME / "scripts" / f"{name}.py")]
+    def script(self, name: str) -> Callable[[Wildcards, int], list[str]]:
+        """A function of `threads`, since Snakemake would rerun all jobs if a plain parameter named another install."""
+
+        def command(wildcards: Wildcards, threads: int) -> list[str]:
+            methods = {method.name for method in self._workflow.deployment_settings.deployment_method}
+            python = ["env", f"PYTHONPATH={_package_alone()}", "python"] if "CONDA" in methods else [sys.executable]
+            folder = ["--results", str(self.config.results)] if self._prefix else []
+            return [*python, str(HOME / "scripts" / f"{name}.py"), *folder]
+
+        return command
 
     @staticmethod
     def pattern(names: Iterable[str]) -> str:
@@ -92,38 +118,18 @@ class Plan:
 
     @staticmethod
     def rule_name(stage: str, benchmark: str) -> str:
-        return f"{stage}_{_identifier(benchmark)}"
+        return f"{stage}_{identifier(benchmark)}"
 
     @staticmethod
     def growing(first: int) -> Callable[[Wildcards, int], int]:
-        return lambda wildcards, attempt: first * attempt
+        return lambda wildcards, attempt: grown(first, attempt)
 
-    def decoding_threads(self, wildcards: Wildcards) -> int:
-        return 8
+    def stays_on_submit_host(self, job: Any) -> bool:
+        stage = job.rule.resources.get("stage")
+        return stage is not None and self.sizing.request(self.sizing.work(stage.value, job.wildcards)).on_submit_host
 
-    @staticmethod
-    def _slot(model: str) -> str:
-        return f"model_{_identifier(model)}"
-
-    def model_slots(self, models_of: Callable[[Wildcards], list[str]]) -> dict[str, Callable[[Wildcards], int]]:
-        """A job holds each model that it calls, so that the model's limits are kept by one process."""
-
-        def need(name: str) -> Callable[[Wildcards], int]:
-            return lambda wildcards: int(name in models_of(wildcards))
-
-        return {self._slot(name): need(name) for name in self.config.models}
-
-    def system_models(self, wildcards: Wildcards) -> list[str]:
-        return self.config.systems[wildcards.system].model_names()
-
-    def shared_models(self, wildcards: Wildcards) -> list[str]:
-        return list(dict.fromkeys(name for job in self.sharing[wildcards.capped] for name in self.system_models(job)))
-
-    def grader_models(self, wildcards: Wildcards) -> list[str]:
-        return list(filter(None, [self.config.benchmarks[wildcards.graded].grader_model]))
-
-    def asr_models(self, wildcards: Wildcards) -> list[str]:
-        return list(filter(None, [self.config.benchmarks[wildcards.benchmark].transcripts.asr]))
+    def is_hopeless(self, job: Any) -> bool:
+        return any(is_hopeless(self.config.results, Path(os.path.relpath(log, self._prefix or "."))) for log in job.log)
 
     # Inputs
 
@@ -146,11 +152,16 @@ class Plan:
     def media_for_judge(self, wildcards: Wildcards) -> list[str]:
         return [f"{wildcards.graded}/media.parquet"] if self.config.benchmarks[wildcards.graded].grader_looks else []
 
-    def free_checks(self, wildcards: Wildcards) -> list[str]:
-        """Every check that costs nothing comes before the first paid call."""
+    def data(self, wildcards: Wildcards) -> list[str]:
         return [
             *(f"{name}/items.parquet" for name in self.origins),
             *(f"{name}/media.parquet" for name in self.origins if self.config.needs_media(name)),
+        ]
+
+    def free_checks(self, wildcards: Wildcards) -> list[str]:
+        """Every check that costs nothing comes before the first paid call."""
+        return [
+            *self.data(wildcards),
             *(
                 f"{name}/{system}/shards/0.parquet"
                 for name in self.origins
@@ -194,29 +205,3 @@ class Plan:
             # These must come first, but change no response.
             "after": [ancient(path) for path in (*prepared, *checks) if path not in own],
         }
-
-    # Before and after
-
-    def begin(self) -> None:
-        """Numbers that are about to be replaced go now, so that a failed run leaves none that are stale."""
-        for job in self._workflow.dag.needrun_jobs():
-            for path in map(Path, job.output):
-                if path.is_relative_to(layout.REPORT):
-                    shutil.rmtree(layout.REPORT, ignore_errors=True)
-                elif path.name == "scores.parquet":
-                    path.unlink(missing_ok=True)
-        shutil.rmtree(layout.MESSAGES, ignore_errors=True)
-        shutil.rmtree(layout.STOPPED, ignore_errors=True)
-        if not os.environ.get(CHECKING_VARIABLE):
-            write_text(layout.RESOLVED_CONFIG, self.config.model_dump_json(indent=1))
-
-    def show_summary(self) -> None:
-        if (summary := layout.REPORT / "summary.txt").exists():
-            print(f"\n{summary.read_text(encoding='utf-8')}\nReport: {(layout.REPORT / 'index.html').resolve()}")
-
-    def show_failures(self) -> None:
-        """What the failed jobs said, once more, where it is not lost among Snakemake's own lines."""
-        for message in dict.fromkeys(
-            path.read_text(encoding="utf-8") for path in sorted(layout.MESSAGES.glob("*.txt"))
-        ):
-            print(f"\n{message}\n", file=sys.stderr)

@@ -1,0 +1,17 @@
+rule fetch:
+    """Get all that needs a network, for compute nodes that have none: data, weights and environments."""
+    input:
+        settings=plan.settings.fetch,
+        data=plan.data,
+    log:
+        "logs/fetch.log",
+    localrule: True
+    conda:
+        "../envs/workflow.yaml"
+    resources:
+        mem_mb=plan.growing(2000),
+        runtime=plan.growing(480),
+    params:
+        script=plan.script("fetch"),
+    shell:
+        "{params.script:q} {input.settings:q} --log {log:q}"

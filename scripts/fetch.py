@@ -1,0 +1,5 @@
+from avtempo.job import Job
+from avtempo.stages.fetch import fetch
+
+with Job() as job:
+    fetch(job.config)
