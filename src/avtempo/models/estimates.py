@@ -96,10 +96,9 @@ def _add(size: Size, part: Any, model: Model, params: Mapping[str, Any]) -> None
 def measure(request: Any, model: Model) -> Size:
     """`request` is what the journal's key is made of: a scope, a time and the call."""
     call = request[-1] if isinstance(request, list) and request else None
-    size = Size()
     if not isinstance(call, dict):
-        return size
-    params = call.get("params") or {}
+        return Size(most_output=0)
+    size, params = Size(), call.get("params") or {}
     size.most_output = params.get("max_tokens") or params.get("max_completion_tokens")
     for _, parts in call.get("messages", ()):
         size.tokens += _TOKENS_PER_MESSAGE

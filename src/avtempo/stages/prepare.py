@@ -1,7 +1,7 @@
 """Decode and cut each video once, for all the systems that read it."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,9 +51,11 @@ def _seconds_decoded_by_seeking(system: System, items: Sequence[Item], duration:
     return total
 
 
-def _prepare_video(task: Task, items: list[Item], media: Mapping[str, MediaInfo]) -> Prepared:
-    info, voice = media[items[0].video], items[0].voice
-    work = [(system, [item for item in items if takes(system, item)]) for system in task.systems.values()]
+def what_to_prepare(
+    systems: Iterable[System], items: list[Item], info: MediaInfo
+) -> tuple[list[tuple[System, list[Item]]], list[tuple[float, Size | None]], bool, float]:
+    """The items that each system takes, the grids to decode, whether sound is wanted, and up to what time."""
+    work = [(system, [item for item in items if takes(system, item)]) for system in systems]
     work = [(system, taken) for system, taken in work if taken]
     demand: Counter[tuple[float, Size | None]] = Counter()
     for system, taken in work:
@@ -61,7 +63,12 @@ def _prepare_video(task: Task, items: list[Item], media: Mapping[str, MediaInfo]
             demand[reading.fps, reading.size] += round(_seconds_decoded_by_seeking(system, taken, info.duration))
     until = max((_read_until(item, system, info.duration) for system, taken in work for item in taken), default=0.0)
     grids = [grid for grid, seconds in demand.items() if until <= ALWAYS_DENSE_SECONDS or seconds >= until]
-    sound = any(system.reading().sound for system, _ in work)
+    return work, grids, any(system.reading().sound for system, _ in work), until
+
+
+def _prepare_video(task: Task, items: list[Item], media: Mapping[str, MediaInfo]) -> Prepared:
+    info, voice = media[items[0].video], items[0].voice
+    work, grids, sound, until = what_to_prepare(task.systems.values(), items, info)
     try:
         with Source(info, layout.CACHE, voice=media[voice] if voice else None) as source:
             if grids or sound:

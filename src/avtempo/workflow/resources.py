@@ -146,7 +146,9 @@ class Sizing:
 
     def limits(self) -> dict[str, int]:
         """How many jobs may hold each model at once."""
-        return {f"model_{identifier(name)}": model.replicas for name, model in self._config.models.items()}
+        # A max_cost is kept by one process.
+        counts = {name: model.replicas if model.max_cost is None else 1 for name, model in self._config.models.items()}
+        return {f"model_{identifier(name)}": count for name, count in counts.items()}
 
     def most_gpus(self) -> int:
         """Enough for the largest job, or for all replicas of one model."""

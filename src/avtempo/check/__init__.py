@@ -1,0 +1,1 @@
+"""`avtempo check`: what a run will cost and what would stop or spoil it, before anything much is spent."""

@@ -1,0 +1,137 @@
+"""Endpoints that send nothing. A request in the journal gets its reply; any other is counted, and gets a blank one."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from avtempo.errors import Unreadable
+from avtempo.files import digest
+from avtempo.models.calls import Calls
+from avtempo.models.endpoint import Endpoint, Endpoints, Entry, Sender
+from avtempo.models.estimates import Size, clip_bytes, measure
+from avtempo.models.messages import Message
+from avtempo.models.settings import Model
+
+BLANK = "(no reply yet)"
+"""In every reply that no model gave."""
+_SENTENCE = "someone moves an object from one side of the table to the other"
+_WORDS_IN_A_SECOND = 2.5
+_OFFERED_TOOL = re.compile(r'\{"tool": "(\w+)"')
+
+
+@dataclass
+class Tally:
+    """What one system, grader or speech recognizer asks of one model."""
+
+    model: Model
+    new: list[tuple[str, Size]] = field(default_factory=list)
+    """The requests that the journal lacks, each with its item or stream."""
+    paid: int = 0
+    counted: list[tuple[float, int, int]] = field(default_factory=list)
+    """For paid calls: the estimate of the input, and the server's count of the input and output."""
+    scale: float = 1.0
+    """How many times `new` the whole is, where only some videos were gone through."""
+    uses_tools: bool = False
+
+
+def _tools(call: Mapping[str, Any]) -> list[str]:
+    """The first that the request offers, and a search for outside knowledge beside it."""
+    opening = [part for _, parts in call.get("messages", ())[:1] for part in parts if isinstance(part, str)]
+    offered = _OFFERED_TOOL.findall(" ".join(opening[-2:]))
+    return list(dict.fromkeys([*offered[:1], *(tool for tool in offered if tool == "search")]))
+
+
+def _blank(call: Any, key: str, size: Size) -> Entry:
+    """The reply that leads to the most further calls: stay silent, hand over, and use a tool if there is one."""
+    if not isinstance(call, dict):
+        return {"hits": [[_SENTENCE, "", _SENTENCE * 4]] * 5}
+    if "embed" in call:
+        return {"vectors": [[1.0]] * len(call["embed"])}
+    if "transcribe" in call:
+        return {"raw": "word " * round(size.transcribed_seconds * _WORDS_IN_A_SECOND)}
+    words = f"{_SENTENCE} {key[:8]}"
+    records = [{"tool": tool, "query": words, "request": words} for tool in _tools(call)]
+    records = records or [{"action": "backend", "event": words, "verdict": False}]  # type: ignore[dict-item]
+    return {"raw": f"SILENT {BLANK} {' '.join(map(json.dumps, records))}", "finish": "stop"}
+
+
+class _Counter(Endpoint):
+    def __init__(self, name: str, settings: Model, owner: "CountingEndpoints") -> None:
+        super().__init__(name, settings, owner)
+        self._books = owner
+        self._counted: set[str] = set()
+
+    async def fetch(
+        self, request: Any, prepare: Callable[[Endpoint], Sender], accept: Callable[[Entry], None] | None = None
+    ) -> Entry:
+        key, size, call = self.key(request), measure(request, self.settings), request[-1]
+        tally = self._books.tallies.setdefault(self.name, Tally(self.settings))
+        # Two systems that make the same request share one reply.
+        is_first = key not in self._counted
+        self._counted.add(key)
+        if (entry := self.journal.get(key)) is not None:
+            tally.paid += is_first
+            if entry.get("input_tokens") and size.tokens:
+                tally.counted.append((size.tokens, entry["input_tokens"], entry.get("output_tokens", 0)))
+            return entry
+        entry = _blank(call, key, size)
+        self._books.blanks[request[0]] += 1
+        if is_first:
+            tally.new.append((request[0], size))
+            tally.uses_tools |= '"tool"' in entry.get("raw", "")
+            self._books.note_clips(call)
+        return entry | {"latency": 0.0}
+
+
+class CountingEndpoints(Endpoints):
+    def __init__(self, models: Mapping[str, Model], root: Path) -> None:
+        super().__init__(models, root=root)
+        self.tallies: dict[str, Tally] = {}
+        self.blanks: dict[str, int] = defaultdict(int)
+        """How many blank replies each item or stream got."""
+        self.clips: dict[str, float] = {}
+        """The estimated bytes of each file that will be cut."""
+
+    def service(self, name: str, settings: Model) -> Endpoint:
+        if name not in self._open:
+            self._open[name] = _Counter(name, settings, self)
+        return self._open[name]
+
+    def note_clips(self, call: Any) -> None:
+        for _, parts in call.get("messages", ()) if isinstance(call, dict) else ():
+            self.clips |= {digest(part[1]): clip_bytes(part[1]) for part in parts if part[:1] == ["video"]}
+
+    def new_calls(self) -> int:
+        return sum(len(tally.new) for tally in self.tallies.values())
+
+    def take(self) -> dict[str, Tally]:
+        """What was counted since the last time."""
+        taken, self.tallies = self.tallies, {}
+        self.blanks.clear()
+        return taken
+
+
+def _fitting(schema: Mapping[str, Any]) -> Any:
+    """A value that fits. It says yes where it can, since a grader then goes on to its next question."""
+    if "enum" in schema:
+        return 1 if 1 in schema["enum"] else schema["enum"][0]
+    if schema.get("type") == "object":
+        return {name: _fitting(inner) for name, inner in schema.get("properties", {}).items()}
+    kinds = {"array": [], "string": "", "boolean": True}
+    return kinds.get(schema.get("type", ""), schema.get("minimum", 0))
+
+
+class CountingCalls(Calls):
+    async def verdict(
+        self, model: str, messages: Sequence[Message], schema: Mapping[str, Any], *more: Any, **named: Any
+    ) -> dict[str, Any]:
+        try:
+            return await super().verdict(model, messages, schema, *more, **named)
+        except Unreadable:
+            verdict: dict[str, Any] = _fitting(schema)
+            # Where a yes calls for further fields, it says no.
+            return verdict | dict.fromkeys(schema.get("if", {}).get("properties", ()), False)

@@ -1,0 +1,213 @@
+"""Tiny generated questions, sent as the run will send its own, to learn whether a model really sees and hears."""
+
+import json
+import re
+import secrets
+import shutil
+import urllib.request
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from http.client import HTTPException
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from avtempo import layout
+from avtempo.config.schema import Config
+from avtempo.errors import ItemError, PassingError, Stop
+from avtempo.files import sha256
+from avtempo.media.probe import probe
+from avtempo.media.source import Source
+from avtempo.media.synth import write_video
+from avtempo.media.view import View
+from avtempo.models.budget import cost_of
+from avtempo.models.calls import Calls, Reply
+from avtempo.models.catalog import price
+from avtempo.models.embeddings import embed
+from avtempo.models.endpoint import Endpoints
+from avtempo.models.keys import api_key
+from avtempo.models.messages import user
+from avtempo.models.settings import Model
+from avtempo.models.speech import recognize
+from avtempo.systems.chat import ChatSystem
+from avtempo.systems.inputs import Input
+from avtempo.systems.streammind import StreamMind
+
+SECONDS, SIDE = 4, 224
+COLOURS = {"red": (220, 0, 0), "green": (0, 180, 0), "blue": (0, 0, 230)}
+# The pitch of a beep, or silence. The picture is the same in all, so only the sound tells them apart.
+BEEPS = (880, 0, 0, 440)
+SIGHT = "What colour fills the picture: red, green or blue? Answer with that one word."
+HEARING = "Listen to the sound. Is there beeping, or is it silent? Answer with one word: beeping or silent."
+GREETING = "Answer with one word: hello."
+GRADING = 'Is "a small dog" a fair answer when the reference is "a puppy"? Reply with JSON: {"correct": true or false}'
+_VERDICT = {"type": "object", "required": ["correct"], "properties": {"correct": {"type": "boolean"}}}
+_LONGEST_WAIT = 120
+
+
+class Use(NamedTuple):
+    """One way in which the run calls a model."""
+
+    kind: Literal["chat", "grader", "speech", "embeddings"]
+    input: Input = Input(video="none", audio=False)
+    params: Mapping[str, Any] = {}
+
+    @property
+    def form(self) -> str:
+        if self.kind != "chat":
+            return f"as a {self.kind}" if self.kind == "grader" else f"for {self.kind}"
+        picture = {"frames": "frames", "file": "a video file", "none": ""}[self.input.video]
+        return f"given {' with '.join(filter(None, [picture, 'sound' * self.input.audio])) or 'text'}"
+
+
+@dataclass
+class Probed:
+    lines: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    calls: int = 0
+    cost: float = 0.0
+
+
+def _all_uses(config: Config) -> Iterator[tuple[str, Use]]:
+    for name, benchmark in config.benchmarks.items():
+        for system_name in () if benchmark.responses_from else config.systems_of(name):
+            system = config.systems[system_name]
+            if isinstance(system, StreamMind):
+                for worker, model in system.staff().items():
+                    settings, audio = system.workers[worker], system.input.audio
+                    shown = Input(video="frames" if settings.frames else "none", max_frames=settings.frames or 1)
+                    params = settings.request_params(config.models[model], system.params)
+                    yield model, Use("chat", shown.model_copy(update={"audio": audio}), params)
+                yield from ((model, Use("embeddings")) for model in filter(None, [system.embedder]))
+            elif isinstance(system, ChatSystem):
+                yield system.model, Use("chat", system.input, system.params)
+            else:
+                yield from ((model, Use("chat")) for model in system.model_names())
+            if benchmark.transcripts.asr and config.reads_transcript(name, system_name):
+                yield benchmark.transcripts.asr, Use("speech")
+        if model := benchmark.grader_model or "":
+            yield model, Use("grader")
+            if benchmark.grader_looks:
+                yield model, Use("chat", Input(audio=getattr(benchmark, "judge_hears", False)))
+
+
+def uses(config: Config) -> dict[str, list[Use]]:
+    """For each model, the first use in each form."""
+    found: dict[str, dict[str, Use]] = {}
+    for model, use in _all_uses(config):
+        found.setdefault(model, {}).setdefault(use.form, use)
+    return {model: list(forms.values()) for model, forms in found.items()}
+
+
+def _clip(folder: Path, colour: str, pitch: int) -> View:
+    path = folder / f"{colour}-{pitch}.mp4"
+    if not path.exists():
+        picture = np.full((SIDE, SIDE, 3), COLOURS[colour], np.uint8)
+        write_video(
+            path,
+            seconds=SECONDS,
+            fps=4,
+            size=(SIDE, SIDE),
+            paint=lambda time: picture,
+            sound=lambda times: 0.6 * np.sin(2 * np.pi * pitch * times) * (times % 1 < 0.6),
+        )
+    return Source(probe(path, path.name, sha256(path)), folder).view()
+
+
+def _colour(text: str) -> str | None:
+    named = set(re.findall(rf"\b({'|'.join(COLOURS)})\b", text.lower()))
+    return named.pop() if len(named) == 1 else None
+
+
+def _beeps(text: str) -> bool | None:
+    if re.search(r"\bsilen|\b(no|not|nothing|cannot)\b|n't", text, re.IGNORECASE):
+        return False
+    return True if re.search(r"beep|\byes\b|\btone", text, re.IGNORECASE) else None
+
+
+class _Prober:
+    def __init__(self, name: str, model: Model, calls: Calls, folder: Path, found: Probed) -> None:
+        self._name, self._model, self._calls, self._folder, self._found = name, model, calls, folder, found
+
+    async def _ask(self, use: Use, question: str, colour: str = "blue", pitch: int = 0) -> Reply:
+        shown = use.input.show(_clip(self._folder, colour, pitch), self._model).parts if use.input.needs_media else []
+        self._calls.time += 1  # two clips may be alike, and each is to be asked about
+        return await self._calls.chat(self._name, [user(*shown, question)], "probe", use.params)
+
+    def _sense(self, use: Use, verb: str, replies: list[Reply], right: list[bool], truth: str) -> str:
+        if all(right):
+            return f"{verb}s"
+        said = ", ".join(repr(reply.text[:40]) for reply in replies)
+        if any(reply.call.finish == "length" and not reply.text for reply in replies):
+            advice = "It ran out of tokens before it answered: raise max_tokens, or turn its thinking off."
+        elif verb == "hear":
+            advice = "Its server may be dropping the sound. If the model is deaf, set `audio: false`."
+        else:
+            advice = "Its server may be dropping the pictures. Check that it serves a model that sees."
+        self._found.problems.append(
+            f"The model {self._name!r} does not seem to {verb} when it is {use.form}. For {truth} it said {said}. "
+            + advice
+        )
+        return f"does not seem to {verb}"
+
+    async def try_out(self, use: Use) -> str:
+        calls, senses = self._calls, []
+        if use.kind == "grader":
+            await calls.verdict(self._name, [user(GRADING)], _VERDICT, "probe")
+        elif use.kind == "embeddings":
+            await embed(calls, self._name, [GREETING])
+        elif use.kind == "speech" and (sound := _clip(self._folder, "blue", BEEPS[0]).sound()):
+            await recognize(calls, self._name, self._model, sound)
+        elif not use.input.needs_media:
+            await self._ask(use, GREETING)
+        if use.input.video != "none":
+            replies = [await self._ask(use, SIGHT, colour) for colour in COLOURS]
+            right = [_colour(reply.text) == colour for reply, colour in zip(replies, COLOURS, strict=True)]
+            senses.append(self._sense(use, "see", replies, right, "a red, a green and a blue clip"))
+        if use.input.audio:
+            replies = [await self._ask(use, HEARING, pitch=pitch) for pitch in BEEPS]
+            right = [_beeps(reply.text) == bool(pitch) for reply, pitch in zip(replies, BEEPS, strict=True)]
+            senses.append(self._sense(use, "hear", replies, right, "beeps, silence, silence and beeps"))
+        return " and ".join(senses) or "answers"
+
+
+async def probe_model(name: str, model: Model, ways: list[Use], folder: Path) -> Probed:
+    """Every call is new, so a mended server is not judged by its old replies. They count towards its max_cost."""
+    found = Probed()
+    if model.resources.gpus and not shutil.which("nvidia-smi"):
+        found.lines.append("not asked: its server needs a GPU, and this machine shows none")
+        return found
+    impatient = model.model_copy(
+        update={"retries": min(model.retries, 1), "timeout": min(model.timeout, _LONGEST_WAIT)}
+    )
+    (layout.STOPPED / f"{name}.probe").unlink(missing_ok=True)
+    async with Endpoints({name: impatient}, "_check/probe") as endpoints:
+        calls = Calls(endpoints, f"probe {secrets.token_hex(8)}")
+        for use in ways:
+            try:
+                found.lines.append(f"{use.form}, it {await _Prober(name, model, calls, folder, found).try_out(use)}")
+            except (Stop, ItemError, PassingError) as error:
+                found.lines.append(f"{use.form}, it failed")
+                found.problems.append(f"Asking {name!r} {use.form} failed. {error}")
+                if isinstance(error, Stop) or not calls.made:
+                    break
+        found.calls = endpoints[name].sent
+    if known := price(model):
+        found.cost = sum(cost_of(vars(call), known) for call in calls.made)
+    return found
+
+
+def served_context(name: str, model: Model) -> int | None:
+    """What a running server says of itself at /models, as vLLM does."""
+    if not model.api_base or model.family not in ("vllm", "openai"):
+        return None
+    try:
+        request = urllib.request.Request(f"{model.api_base.rstrip('/')}/models")
+        request.add_unredirected_header("Authorization", f"Bearer {api_key(name, model) or 'EMPTY'}")
+        with urllib.request.urlopen(request, timeout=10) as response:
+            rows = json.loads(response.read(8 << 20))["data"]
+        row = next(row for row in rows if row["id"] == model.model.partition("/")[2])
+        return int(row.get("max_model_len") or row["context_length"])
+    except (Stop, OSError, HTTPException, ValueError, LookupError, TypeError, StopIteration):
+        return None

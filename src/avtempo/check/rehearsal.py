@@ -1,0 +1,154 @@
+"""Going through a benchmark with the real strategies and graders, and endpoints that only count."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from avtempo import layout, tables
+from avtempo.benchmarks.base import Case
+from avtempo.check.counting import BLANK, CountingCalls, CountingEndpoints, Tally
+from avtempo.check.data import Data
+from avtempo.config.schema import Config
+from avtempo.errors import ItemError
+from avtempo.items import Item, Response, Utterance
+from avtempo.media.captions import Transcript
+from avtempo.media.info import Cue
+from avtempo.media.source import Source
+from avtempo.models.speech import recognize
+from avtempo.stages.infer import blank_view
+from avtempo.stages.transcribe import chunks_of, from_captions, last_times
+from avtempo.stages.videos import by_video
+from avtempo.systems.driver import Lane, lanes, takes
+
+# Work that calls a model every second or two is followed until it has made this many new calls, and then scaled up.
+ENOUGH_CALLS = 5000
+SENTENCE_SECONDS = 3
+_ANSWER = "A person picks up the cup at 12.5 seconds, and puts it down on the left of the table a moment later."
+
+
+@dataclass
+class Work:
+    benchmark: str
+    what: str
+    """A system's name, or what else makes the calls."""
+    tallies: dict[str, Tally]
+    is_most: bool = False
+    """Whether the calls are an upper bound."""
+    is_guess: bool = False
+    """Whether they depend on replies that do not exist yet."""
+
+
+@dataclass
+class Rehearsal:
+    config: Config
+    name: str
+    data: Data
+    endpoints: CountingEndpoints
+    transcripts: dict[str, Transcript] = field(default_factory=dict)
+    responses: dict[str, dict[str, Response]] = field(default_factory=dict)
+    """Those that are known already, by system."""
+
+    def __post_init__(self) -> None:
+        self._benchmark = self.config.benchmarks[self.name]
+        self._faults = self.data.faults()
+
+    async def run(self) -> list[Work]:
+        systems = self.config.systems_of(self.name)
+        works = []
+        if any(self.config.reads_transcript(self.name, system) for system in systems):
+            works.append(await self._transcribe())
+        works += [await self._infer(system) for system in systems]
+        for name, entry in self.config.benchmarks.items():
+            if self.name in (name, entry.responses_from) and entry.grader_model:
+                works += [await self._grade(name, system) for system in self.config.systems_of(name)]
+        return [work for work in works if work.tallies]
+
+    async def _through(
+        self, items: Sequence[Item], do: Callable[[list[Item]], Awaitable[None]], *, whole: bool
+    ) -> dict[str, Tally]:
+        unpaid, left = 0, len(items)
+        for video in by_video(items):
+            before = self.endpoints.new_calls()
+            if before >= ENOUGH_CALLS and not whole:
+                break
+            await do(video)
+            left -= len(video)
+            unpaid += len(video) if self.endpoints.new_calls() > before or before else 0
+        tallies = self.endpoints.take()
+        for tally in tallies.values():
+            tally.scale = (unpaid + left) / unpaid if unpaid else 1.0
+        return tallies
+
+    async def _transcribe(self) -> Work:
+        settings, calls = self._benchmark.transcripts, CountingCalls(self.endpoints, "transcript")
+        for video, until in last_times(self.data.items).items():
+            info = self.data.media[video]
+            self.transcripts[video] = found = from_captions(info, settings.languages)
+            if settings.asr and found.source == "none" and info.status == "ok":
+                model, cues = self.config.models[settings.asr], []
+                for chunk in chunks_of(Source(info, layout.CACHE), settings.chunk_seconds, until):
+                    cues.append(Cue(await recognize(calls, settings.asr, model, chunk.sound), chunk.start, chunk.end))
+                self.transcripts[video] = Transcript(video, "asr", tuple(cue for cue in cues if cue.text))
+                calls.made.clear()
+        return Work(self.name, "speech recognition", self.endpoints.take(), is_most=self.data.is_assumed)
+
+    def _taken_by(self, name: str) -> list[Item]:
+        system, looks = self.config.systems[name], self.config.looks(self.name, name)
+        return [item for item in self.data.items if takes(system, item) and not (looks and item.id in self._faults)]
+
+    async def _infer(self, name: str) -> Work:
+        system, known, items = self.config.systems[name], self.responses.setdefault(name, {}), self._taken_by(name)
+        if not system.model_names():
+            if (path := Path(self.name, name, "responses.parquet")).exists():
+                known |= {row.id: row for row in tables.read(path, Response, leave_out=("calls", "trace"))}
+            return Work(self.name, name, {})
+
+        def deliver(response: Response, passing: bool) -> None:
+            if not self.endpoints.blanks[response.id] and BLANK not in response.text:
+                known[response.id] = Response(response.id, response.status, utterances=response.utterances)
+
+        async def do(video: list[Item]) -> None:
+            info, voice = self.data.media[video[0].video], self.data.media.get(video[0].voice or "")
+            cues = self.transcripts[info.id].cues if self.config.reads_transcript(self.name, name) else ()
+            with Source(info, layout.CACHE, cues=cues, voice=voice if system.needs_media else None) as source:
+                for lane in lanes(system, video):
+                    whole = source.view() if system.needs_media else blank_view(lane, cues)
+                    await Lane(system, lane, whole, self.endpoints, deliver, skip=False).run()
+
+        kinds = {item.kind for item in items}
+        tallies = await self._through(items, do, whole=kinds == {"ask"} and not system.continuous)
+        may_end_early = system.continuous or any(item.kind == "watch" and not item.repeats for item in items)
+        return Work(self.name, name, tallies, may_end_early or any(tally.uses_tools for tally in tallies.values()))
+
+    def _supposed(self, system: str, item: Item) -> Response:
+        """What a talkative system would say. It differs between systems, so that they share no verdict."""
+        end = item.until or self.data.media[item.video].duration
+        if item.kind == "ask":
+            return Response(item.id, utterances=(Utterance(f"{system}: {_ANSWER}", end, end),))
+        if item.kind == "watch" and not item.repeats:
+            return Response(item.id, utterances=(Utterance(f"{system}: it is happening now.", end - 1, end - 1),))
+        times = range(int(item.time or 0) + SENTENCE_SECONDS, int(end) + 1, SENTENCE_SECONDS)
+        said = (Utterance(f"Now {system} sees the cup move for time number {time}.", time, time) for time in times)
+        return Response(item.id, utterances=tuple(said))
+
+    async def _grade(self, name: str, system: str) -> Work:
+        benchmark, items = self.config.benchmarks[name], self._taken_by(system)
+        known: Mapping[str, Response] = self.responses[system]
+        grade = benchmark.module("grading").grade
+
+        async def do(video: list[Item]) -> None:
+            for item in video:
+                response, looks = known.get(item.id) or self._supposed(system, item), benchmark.looks_at(item)
+                if response.status == "ok" and not (looks and item.id in self._faults):
+                    view = Source(self.data.media[item.video], layout.CACHE).view() if looks else None
+                    case = Case(item, response, None if benchmark.blind else self.data.references[item.id], view)
+                    with suppress(ItemError):
+                        await grade(benchmark, case, CountingCalls(self.endpoints, item.id))
+
+        tallies = await self._through(items, do, whole=not benchmark.grader_looks)
+        what = f"{'normalizing' if benchmark.blind else 'judging'} {system}"
+        is_unknown = any(item.id not in known for item in items)
+        if benchmark.grader_looks or "narrate" in benchmark.kinds:
+            return Work(name, what, tallies, is_most=not is_unknown, is_guess=is_unknown)
+        return Work(name, what, tallies, is_most=is_unknown)
