@@ -5,6 +5,7 @@ import json
 import threading
 import time
 from dataclasses import dataclass, field
+from email.message import Message
 from functools import cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -16,7 +17,7 @@ def _unpacked(url):
 @dataclass
 class Request:
     path: str
-    headers: dict
+    headers: Message
     raw: bytes
     arrived: float = field(default_factory=time.monotonic)
 
@@ -153,7 +154,7 @@ class ModelServer:
             def do_POST(self):
                 length = int(self.headers["Content-Length"])
                 raw = self.rfile.read(length)
-                reply = owner._answer(Request(self.path, dict(self.headers), raw)) if len(raw) == length else HANG_UP
+                reply = owner._answer(Request(self.path, self.headers, raw)) if len(raw) == length else HANG_UP
                 if reply is HANG_UP:
                     self.close_connection = True
                 else:

@@ -27,14 +27,18 @@ def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     return result
 
 
-def prepare(endpoint: "Endpoint", messages: Sequence[Message], params: Mapping[str, Any]) -> "Sender":
+def prepare(
+    endpoint: "Endpoint", messages: Sequence[Message], params: Mapping[str, Any], follow_up: Sequence[Message] = ()
+) -> "Sender":
+    """`follow_up` is read at each attempt, so the caller can add to it in between."""
     model, library = endpoint.settings, litellm()
     encoded = dialects.encode(messages, model)
     options = merged(dialects.video_options(messages, model), params)
 
     async def send(connection: dict[str, Any]) -> "Entry":
         # litellm edits what it is given, and a retry must send the same again.
-        arguments = {"model": model.model, "messages": copy.deepcopy(encoded), **copy.deepcopy(options), **connection}
+        conversation = [*copy.deepcopy(encoded), *dialects.encode(follow_up, model)]
+        arguments = {"model": model.model, "messages": conversation, **copy.deepcopy(options), **connection}
         try:
             if model.family == "dashscope":
                 response = await _streamed(library, arguments)

@@ -43,6 +43,10 @@ class ChatSystem(System):
         return self.input.reads_transcript
 
     @property
+    def insists_on_transcript(self) -> bool:
+        return bool(self.input.transcript) and not self.input_defaults.get("transcript")
+
+    @property
     def can_search(self) -> bool:
         return self.search is not None
 

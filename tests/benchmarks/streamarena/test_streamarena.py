@@ -1,0 +1,126 @@
+import asyncio
+from collections import Counter
+
+import pytest
+
+from avtempo.benchmarks.base import Case
+from avtempo.benchmarks.streamarena import StreamArena, official
+from avtempo.benchmarks.streamarena.grading import grade, match_words
+from avtempo.benchmarks.streamarena.release import load
+from avtempo.errors import Stop
+from avtempo.items import Response, Utterance
+from support.arena import arena_release, question
+from support.project import shared, write_lines
+
+
+def arena(folder, questions, **settings):
+    return StreamArena.model_validate(arena_release(folder, questions, 100, **settings))
+
+
+def test_the_real_sample_loads_as_it_is():
+    benchmark = StreamArena(format="streamarena", annotations=str(shared("cases/streamarena")))
+    release = load(benchmark)
+    assert (release.faults, benchmark.language) == ([], "en")
+    assert Counter(item.task for item in release.items) == {"RTP": 3, "HR": 6, "Tool": 7, "Pro": 4}
+    watch, reference = release.items[2], release.references[2]
+    assert (watch.id, watch.kind, watch.time, watch.until, watch.duration) == ("jvEuEu65YE8/3", "watch", 187, 200, 3800)
+    assert reference.facets == {"layer": "L1", "domain": "Film & TV", "language": "zh"}
+
+
+def test_the_language_picks_the_file(tmp_path):
+    arena(tmp_path, [question("RTP", 5, "What?")])
+    assert "用中文" in load(arena(tmp_path, [question("RTP", 5, "什么？")], language="zh")).items[0].prompt
+    assert load(StreamArena(format="streamarena", annotations=str(tmp_path))).items[0].question == "什么？"
+    english = {"format": "streamarena", "annotations": str(tmp_path / "question.en.jsonl")}
+    assert load(StreamArena(**english)).items[0].question == "What?"
+    with pytest.raises(ValueError, match="holds the questions in en"):
+        StreamArena(**english, language="zh")
+
+
+def test_oddities_load_with_a_notice_and_give_nothing_away(tmp_path):
+    rows = [
+        question("HR", 5, evidence_ts_sec=[9], qdesc="SECRET", answer="SECRET", reasoning_pattern="multi_count"),
+        question("Pro", 6, ref_sec=6, video="-dash"),
+        question("HR", 7, evidence_ts_sec=[1, 2], evidence_hint=["SECRET"]),
+    ]
+    release = load(arena(tmp_path, rows))
+    assert not release.faults and len({reference.notice for reference in release.references} - {""}) == 3
+    assert "SECRET" not in repr(release.items) and release.references[1].facets["pattern"] == "multi_count"
+
+
+def test_bad_records_are_named(tmp_path):
+    rows = [
+        question("Pro", 5),
+        question("RTP", 5, video="../v"),
+        question("Why", 5),
+        question("RTP", 1, qid=9),
+        question("HR", 2, qid=9),
+    ]
+    faults = "\n".join(load(arena(tmp_path, rows)).faults)
+    for cause in ("line 1: ref_sec", "line 2: video_id '../v'", "line 3: qtype", "line 5: the id v1/9"):
+        assert cause in faults
+
+
+def test_videos_are_picked_whole(tmp_path):
+    rows = [question("RTP", time, video=f"v{number}") for number in range(6) for time in (1, 2)]
+    items = load(arena(tmp_path, rows)).items
+
+    def chosen(videos):
+        return [item.id for item in arena(tmp_path, rows, videos=videos).choose(items)]
+
+    assert len(chosen(2)) == 4 and set(chosen(2)) < set(chosen("3"))
+    assert chosen(["v4"]) == ["v4/1", "v4/2"]
+    with pytest.raises(Stop, match="v9"):
+        chosen(["v9"])
+
+
+@pytest.mark.parametrize(
+    ("reference", "reply", "correct"),
+    [
+        ("A cake", "She is holding the cake.", True),
+        ("A birthday card", "a card", False),
+        ("6", "16 apples", False),
+        ("生日卡片", "生日卡片", True),
+        ("in the 1 red big box", "in red big box", False),
+    ],
+)
+def test_the_lexical_judge(reference, reply, correct):
+    assert match_words(reference, reply)["correct"] is correct
+
+
+def test_the_window_is_safe_from_float_error(tmp_path):
+    benchmark = arena(tmp_path, [question("Pro", 0, ref_sec=1.1)])
+    release = load(benchmark)
+    for time in (0.6, 3.1):
+        case = Case(
+            release.items[0], Response("v1/1", utterances=(Utterance("red", time, time),)), release.references[0]
+        )
+        assert asyncio.run(grade(benchmark, case, None))["correct"]
+
+
+def test_official_records(tmp_path):
+    messages = [{"vid_ts": 12, "content": "second"}, {"start_vid_ts": 9, "vid_ts": 20, "text": "first"}]
+    rows = [
+        {
+            "video_id": "v",
+            "qid": 1,
+            "qtype_public": "HR",
+            "model_answer": "<think>no</think>red",
+            "answer_time_sec": 3.5,
+            "error": None,
+        },
+        {"video_id": "v", "qid": "2", "qtype_public": "Pro", "model_answer": "Will do.", "e_proactive_msgs": messages},
+        {"video_id": "v", "qid": 3, "qtype_public": "Pro", "model_answer": "Will do.", "e_proactive_msgs": []},
+        {"video_id": "v", "qid": 4, "qtype_public": "RTP", "model_answer": "", "error": "timeout"},
+    ]
+    benchmark, path = arena(tmp_path, []), tmp_path / "out" / "results.jsonl"
+    write_lines(path, rows)
+    answer, alerts, silence, failure = official.read(benchmark, path.parent)
+    assert (answer.id, answer.text, answer.latency) == ("v/1", "red", 3.5)
+    assert [(alert.text, alert.start) for alert in alerts.utterances] == [("first", 9), ("second", 10)]
+    assert (silence.status, silence.utterances, failure.status) == ("ok", (), "failed")
+    write_lines(path, [rows[1] | {"e_proactive_msgs": [{"text": "when?"}]}])
+    with pytest.raises(Stop, match="line 1: an alert has neither|record 1: an alert has neither"):
+        official.read(benchmark, path)
+    write_lines(path, [{"id": "v/1", "response": "ours"}])
+    assert official.read(benchmark, path) is None

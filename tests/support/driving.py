@@ -1,0 +1,48 @@
+"""The driver and real litellm in the test's own process, which is much quicker than a workflow run."""
+
+import asyncio
+
+from avtempo.config.schema import Config
+from avtempo.items import Item
+from avtempo.models.calls import Calls, finish_all
+from avtempo.models.endpoint import Endpoints
+from avtempo.models.settings import Model
+from avtempo.systems.driver import Lane, lanes
+
+
+def item(identity="1", kind="ask", prompt="What is it?", **more):
+    return Item(identity, "task", kind, "video", prompt, prompt, "video", **more)
+
+
+def make_system(**settings):
+    benchmark = {"format": "avtrace", "annotations": "unused"}
+    return Config.model_validate({"systems": {"s": settings}, "benchmarks": {"b": benchmark}}).systems["s"]
+
+
+def with_calls(models, folder, work):
+    """Runs `await work(calls)` with a journal under `folder`."""
+
+    async def run():
+        settings = {name: Model.model_validate(entry) for name, entry in models.items()}
+        async with Endpoints(settings, root=folder / "journal") as endpoints:
+            return await work(Calls(endpoints, "item"))
+
+    return asyncio.run(run())
+
+
+def drive(system, items, view, models, folder, skip=False):
+    """Each item's response, by id."""
+    responses = {}
+
+    def deliver(response, passing):
+        responses[response.id] = response
+
+    async def run():
+        settings = {name: Model.model_validate(entry) for name, entry in models.items()}
+        async with Endpoints(settings, root=folder / "journal") as endpoints:
+            await finish_all(
+                Lane(system, lane, view, endpoints, deliver, skip=skip).run() for lane in lanes(system, items)
+            )
+
+    asyncio.run(run())
+    return responses

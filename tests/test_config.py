@@ -1,0 +1,119 @@
+import pytest
+
+from avtempo.config.load import load_config
+from avtempo.config.schema import Config
+from avtempo.errors import Stop
+
+CLEAN = """\
+models:
+  qwen:
+    model: hosted_vllm/Qwen
+    api_base: http://127.0.0.1:8000/v1
+    params: {temperature: 0, max_tokens: 512}
+systems:
+  one:
+    strategy: offline
+    model: qwen
+    input: {video: frames, fps: 1, audio: true}
+benchmarks:
+  trace:
+    format: avtrace
+    annotations: data/test.json
+    media: data/media
+"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(*changes, text=CLEAN, encoding="utf-8"):
+        for old, new in changes:
+            assert old in text
+            text = text.replace(old, new)
+        (tmp_path / "my.yaml").write_bytes(text.encode(encoding))
+        return load_config([tmp_path / "my.yaml"], tmp_path / "here")
+
+    return load
+
+
+def test_paths_start_from_the_folder_that_the_command_is_run_in(load, tmp_path):
+    config = load()
+    assert config.results == tmp_path / "here/results"
+    assert config.benchmarks["trace"].annotations == str(tmp_path / "here/data/test.json")
+
+
+def test_a_resolved_config_reads_back_the_same(load):
+    config = load(text=CLEAN + "  again: {responses_from: trace, normalizer: qwen}\n")
+    assert Config.model_validate_json(config.model_dump_json()) == config
+    assert config.benchmarks["again"].annotations == config.benchmarks["trace"].annotations
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_other_spellings_mean_the_same(load, encoding):
+    changes = [("fps: 1", 'FPS: "1"'), ("audio: true", "audio: Yes"), ("offline", "Offline"), ("frames", "FRAMES")]
+    assert load(*changes, ("format: avtrace", "Format: AVTrace"), ("\n", "\r\n\r\n"), encoding=encoding) == load()
+
+
+def test_unquoted_values_keep_their_meaning(load):
+    config = load(
+        ("temperature: 0,", "temperature: 1e-3, stop: 'no', user: '12', logprobs: false,"),
+        ("    params", "    revision: 1.10\n    params"),
+        ("audio: true", "audio: no"),
+        ("  one:", "  007:"),
+        ("    media:", "    transcripts: {languages: [no, on]}\n    media:"),
+    )
+    params = {"temperature": 0.001, "stop": "no", "user": "12", "logprobs": False, "max_tokens": 512}
+    assert (config.models["qwen"].params, config.models["qwen"].revision) == (params, "1.10")
+    assert config.systems["007"].input.audio is False
+    assert config.benchmarks["trace"].transcripts.languages == ("no", "on")
+
+
+def test_anchors_and_merges_work(load):
+    config = load(("  one:", "  one: &base"), ("benchmarks:", "  two: {<<: *base, input: {fps: 2}}\nbenchmarks:"))
+    assert (config.systems["two"].model, config.systems["two"].input.fps) == ("qwen", 2)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("fps: 1", "fsp: 1", "line 10: systems.one.input: unknown key 'fsp'. Did you mean 'fps'"),
+        ("benchmarks:", "benchmark:", "line 11: unknown key 'benchmark'. Did you mean 'benchmarks'"),
+        ("offline", "ofline", "Did you mean 'offline'"),
+        ("model: qwen", "model: qwn", "'qwn' is not under `models:`. Did you mean 'qwen'"),
+        ("fps: 1", "fps: 0", "line 10: systems.one.input.fps: Input should be greater than 0"),
+        ("fps: 1", "fps: .nan", "input.fps"),
+        ("fps: 1", "fps: 1, fps: 2", "line 10: the key 'fps' is given twice"),
+        ("temperature: 0", "thinking: no", "no can be read in two ways"),
+        ("temperature: 0", "api_key: secret-value", "api_key_env"),
+        ("    params", "    api_key: secret-value\n    params", "Did you mean 'api_key_env'"),
+        ("    params", "    api_key_env: secret-value\n    params", "never the key itself"),
+        ("http://", "http://me:secret-value@", "no key or password"),
+        ("  one:", "  ../one:", "not a usable name"),
+        ("  trace:", "  report:", "uses this name itself"),
+        ("    media: data/media\n", "", "`media:` is missing.*on request"),
+        ("data/test.json", "hf://datasets/a/b", "revision pinned"),
+        ("    media:", "    sha256: abc\n    media:", "64 hexadecimal"),
+        ("    media:", "    normalizer: rule\n    media:", "Did you mean 'rules'"),
+        ("    media:", "    systems: [two]\n    media:", "'two' is not under `systems:`"),
+        ("    media:", "    prompts: {cat9: x.j2}\n    media:", "no prompt 'cat9'"),
+        ("    media:", "    prompts: {cat1: x.j2}\n    media:", "x.j2 cannot be read"),
+        ("hosted_vllm/Qwen", "anthropic/claude", "may drop sound"),
+        ("audio: true", "transcript: true", "has no captions"),
+        ("data/media\n", "data/media\n  b: {responses_from: trace, limit: 2}\n", "'limit' cannot be set beside"),
+        ("data/media\n", "data/media\n  b: {responses_from: tracy}\n", "Did you mean 'trace'"),
+        ("  one:", "\tone:", "line 7, is not valid YAML"),
+        ("{temperature: 0, max_tokens: 512}", "&a {b: *a}", "nested more than"),
+    ],
+)
+def test_a_mistake_is_named(load, old, new, message):
+    with pytest.raises(Stop, match=message) as stop:
+        load((old, new))
+    assert "secret-value" not in str(stop.value)
+
+
+def test_all_mistakes_are_named_at_once(load):
+    with pytest.raises(Stop, match=r"(?s)concurrency.*fps.*shards"):
+        load(
+            ("    params", "    concurrency: 0\n    params"),
+            ("fps: 1", "fps: x"),
+            ("    media:", "    shards: -1\n    media:"),
+        )
