@@ -4,6 +4,7 @@ import json
 import shutil
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from avtempo.benchmarks.omni_duplexeval.spoken import timed
 from avtempo.errors import Stop, listing
 from avtempo.files import stays_inside, write_text
 from avtempo.items import Response, Utterance
-from avtempo.records import read_json, tidy
+from avtempo.records import parse_json, read_json, read_text, tidy
 from avtempo.settings import nearest
 
 MOST_ENTRIES = 20_000
@@ -36,7 +37,7 @@ def read(
         if identity in wanted:
             try:
                 _check_clock(file)
-                said = utterances(read_json(file), for_description=identity.partition("/")[0] in DESCRIPTIONS)
+                said = utterances(_content(file), for_description=identity.partition("/")[0] in DESCRIPTIONS)
                 responses.append(Response(identity, utterances=tuple(said)))
             except Stop as error:
                 faults.append(str(error))
@@ -94,6 +95,18 @@ def _check_clock(file: Path) -> None:
     beside = file.with_name(file.stem + _META)
     if beside.is_file() and isinstance(meta := read_json(beside), dict) and meta.get("clock") == "invalid":
         raise ValueError(f"{beside.name} says that its clock is invalid: it was not generated in real time")
+
+
+def _content(file: Path) -> Any:
+    """JSON, or JSON Lines in place of a list."""
+    text = read_text(file)
+    try:
+        return parse_json(text)
+    except ValueError as error:
+        with suppress(ValueError):
+            if lines := [parse_json(line) for line in text.split("\n") if line.strip()]:
+                return lines
+        raise ValueError(f"it is not valid JSON: {error}") from error
 
 
 def _lower_keys(value: dict[str, Any]) -> dict[str, Any]:

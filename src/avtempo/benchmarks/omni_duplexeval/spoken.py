@@ -56,7 +56,7 @@ def _takes_space(before: str, after: str) -> bool:
 
 def _keeps_spaces(joints: Sequence[tuple[str, str]]) -> bool:
     """Whether chunks bring their own spaces, as a tokenizer's do, or are bare words. A stray space decides nothing."""
-    if 2 * sum(bool(re.match(f"[{_UNSPACED}]", after)) for _, after in joints) > len(joints):
+    if 2 * sum(bool(re.search(f"[{_UNSPACED}]", before + after)) for before, after in joints) > len(joints):
         return True  # Chinese needs none, and its numbers come a digit at a time
     spaced = [_has_space(*joint) for joint in joints if _takes_space(*joint)]
     return 3 * sum(spaced) > len(spaced)
