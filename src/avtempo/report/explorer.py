@@ -152,7 +152,7 @@ class Explorer:
             "scores": [[metric, value] for metric, value in values if value is not None],
             "said": [[one.start, one.end, _shortened(one.text, _LONGEST_REPLY)] for one in response.utterances],
             "latency": response.latency if response.calls else None,
-            "result": grade.result,
+            "result": None if grade.result is None else self._format.verdict(grade.result),
             "marks": _marks([*marks, *(Mark(time, time, "recalled", "evidence") for time in recalled)]),
             "frames": _frame_steps(response.calls),
             "sound": _joined([call.sound_span for call in response.calls]),

@@ -10,6 +10,8 @@ from avtempo.report.results import Column, Results
 from avtempo.report.table import counted, some
 
 _SAME = 1e-9
+_FEWEST_TO_TELL = 6
+"""Five videos all favour one system by chance 1 time in 16."""
 
 
 class Lead(NamedTuple):
@@ -18,8 +20,10 @@ class Lead(NamedTuple):
     """The systems with the best value: more than one in a tie."""
     verdict: str
     style: str = "unsure"
-    closest: Comparison | None = None
-    """The leader's least certain comparison."""
+    gap: Comparison | None = None
+    """Against the runner-up."""
+    rivals: tuple[str, ...] = ()
+    """The systems that put the lead in doubt."""
 
 
 def leaders(numbers: Numbers, column: Column) -> list[Number]:
@@ -34,17 +38,16 @@ def lead(numbers: Numbers, column: Column) -> Lead:
         return Lead(column, best, "no rival" if ranked else "no score", "")
     if len(best) > 1:
         return Lead(column, best, "tie", "")
-    pairs = [numbers.between(best[0].system, other.system, column) for other in ranked[1:]]
-    tested = [pair for pair in pairs if pair]
+    pairs = {other.system: numbers.between(best[0].system, other.system, column) for other in ranked[1:]}
+    gap, tested = pairs[ranked[1].system], [pair for pair in pairs.values() if pair]
     sign = -1 if numbers.results.totals[column].metric.better == "lower" else 1
-    if behind := [pair for pair in tested if sign * pair.difference < -_SAME]:
-        return Lead(column, best, "behind on shared items", "bad", behind[0])
-    if len(tested) < len(pairs):
-        return Lead(column, best, "no shared items")
-    closest = max(tested, key=lambda pair: 2 if pair.p_holm is None else pair.p_holm)
-    if closest.significant:
-        return Lead(column, best, "real", "good", closest)
-    return Lead(column, best, "too few videos" if closest.n_sources < 6 else "not shown", "unsure", closest)
+    if ahead := tuple(pair.other for pair in tested if sign * pair.difference < -_SAME):
+        return Lead(column, best, "no", "bad", gap, ahead)
+    if not (rivals := tuple(name for name, pair in pairs.items() if not (pair and pair.significant))):
+        return Lead(column, best, "yes", "good", gap)
+    if gap and gap.n_sources < _FEWEST_TO_TELL:
+        return Lead(column, best, "too few videos", "unsure", gap)
+    return Lead(column, best, "unclear", "unsure", gap, rivals)
 
 
 def leads(numbers: Numbers) -> list[Lead]:
@@ -68,7 +71,7 @@ def few_sources(numbers: Numbers, columns: list[Column]) -> list[str]:
     if not (rough := [one for one in shown if one.rough]):
         return []
     every = len(rough) == sum(one.value is not None for one in shown)
-    subject = "Every number" if every else f"In {some(one.task for one in rough)}, a number"
+    subject = "Every number" if every else f"Each number in {some((one.task for one in rough), 3)}"
     single = " One video gives no interval at all." if any(one.ci_low is None for one in rough) else ""
     return [f"{subject} rests on fewer than {FEW_SOURCES} source videos, too few for an interval to mean much.{single}"]
 

@@ -153,4 +153,5 @@ class Results:
 
     def caveats(self) -> list[str]:
         used = [model for system in self.systems for model in self.config.systems[system].model_names()]
-        return self.benchmark.caveats([self.config.models[model].model for model in dict.fromkeys(used)])
+        caveats = self.benchmark.caveats([self.config.models[model].model for model in dict.fromkeys(used)])
+        return [caveat.replace("`", "") for caveat in caveats]  # the page and the exports show plain text

@@ -7,7 +7,7 @@ from avtempo.report.findings import few_sources, leaders
 from avtempo.report.formats.known import format_of
 from avtempo.report.numbers import Number, Numbers
 from avtempo.report.results import Column, Results
-from avtempo.report.table import DASH, INCOMPLETE, Cell, Table, cells, fixed, interval, p_value
+from avtempo.report.table import INCOMPLETE, Cell, Table, cells, fixed, interval, p_value
 
 
 def explorer_link(results: Results, **filters: str) -> str:
@@ -24,8 +24,7 @@ def metric_label(results: Results, column: Column) -> str:
 
 
 def task_label(results: Results, task: str) -> str:
-    title = format_of(results).task_titles.get(task)
-    return f"{task} {title}" if title else task
+    return format_of(results).task_labels.get(task, task)
 
 
 def number_cell(number: Number, digits: int) -> Cell:
@@ -54,8 +53,10 @@ def legend(numbers: Numbers, columns: Sequence[Column]) -> Iterator[str]:
     shown = [numbers.get(system, column) for column in columns for system in numbers.results.systems]
     if any(one.incomplete for one in shown):
         yield f"{INCOMPLETE} Incomplete: some items have no score, and may be the hard ones."
+    if any(one.ci_low is not None and one.ci_low == one.ci_high for one in shown):
+        yield "An interval of no width means that all videos scored alike, not that the value is certain."
     if any(one.value is None and not one.incomplete for one in shown):
-        yield f"{DASH} The system cannot do this task, or the metric applies to none of its responses."
+        yield "A dash: the system cannot do the task, or the metric applies to none of its replies."
 
 
 def _notes(numbers: Numbers, columns: list[Column]) -> list[str]:
@@ -72,7 +73,10 @@ def _notes(numbers: Numbers, columns: list[Column]) -> list[str]:
 def main_table(numbers: Numbers) -> Table:
     """In the paper's shape: a row for each system, with the baselines last."""
     results = numbers.results
-    header = [Cell("System"), *(Cell(column[0], metric_label(results, column)) for column in results.columns)]
+    header = [
+        Cell("System"),
+        *(Cell(task_label(results, column[0]), metric_label(results, column)) for column in results.columns),
+    ]
     by_column = [_column_cells(numbers, column) for column in results.columns]
     rows = [[system_cell(results, system), *row] for system, *row in zip(results.systems, *by_column, strict=True)]
     rows.sort(key=lambda row: results.is_baseline(row[0].text))
@@ -121,7 +125,7 @@ def comparison_table(numbers: Numbers) -> Table:
                 interval(one.ci_low, one.ci_high, results.digits),
             )
             shared = f"{one.n:,}/{one.n_total:,}" if partial else one.n
-            verdict = Cell("real", style="good") if one.significant else Cell("not shown", style="unsure")
+            verdict = Cell("real", style="good") if one.significant else Cell("unclear", style="unsure")
             names = column[0], metric_label(results, column), one.system, one.other
             rows.append(cells(*names, gap, shared, one.n_sources, p_value(one.p), p_value(one.p_holm), verdict))
     header = cells("Task", "Metric", "System", "Against", "Difference", "Items", "Videos", "p", "p (Holm)", "Gap")

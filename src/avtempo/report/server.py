@@ -75,7 +75,7 @@ class _Handler(BaseHTTPRequestHandler):
             found = self.server.locate(self.path)
             file = found[0].open("rb") if found and found[0].is_file() else None
         except (OSError, ValueError):
-            file = None
+            found = file = None
         if not found or not file:
             self.send_error(HTTPStatus.NOT_FOUND)
             return

@@ -55,5 +55,5 @@ def _section(section: Section) -> str:
 def summary(note: str, sections: Sequence[Section]) -> str:
     key = "Brackets hold 95% intervals over source videos."
     if any(lead.style == "good" for section in sections for lead in section.leads):
-        key += f" {_REAL_LEAD} Ahead of every other system (paired test, Holm, p < 0.05)."
-    return "\n\n".join(filter(None, [_wrapped(note), *map(_section, sections), _wrapped(key)])) + "\n"
+        key += f"\n{_REAL_LEAD} Ahead of every other system, by a paired test with Holm's correction (p < 0.05)."
+    return "\n\n".join(filter(None, [_wrapped(note), *map(_section, sections), key])) + "\n"

@@ -87,7 +87,8 @@ async function itemView(benchmark, index, position, systems) {
   const lanes = replies.map((reply, at) => ({ ...reply, name: names[at] }));
   const timeline = new Timeline(item, [{ name: "Reference", isReference: true, marks: item.marks }, ...lanes], seek);
   video.addEventListener("timeupdate", () => timeline.moveTo(video.currentTime));
-  if (timeline.range[0] > 0) seek(timeline.range[0]);
+  const start = item.marks[0]?.[0] ?? timeline.range[0];
+  if (start > 0) seek(start);
 
   const about = [index.tasks[position], item.video, ...Object.entries(item.facets).map((facet) => facet.join(" "))];
   return [

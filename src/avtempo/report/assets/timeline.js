@@ -133,7 +133,7 @@ class Timeline {
     const entries = [
       [time !== null, "width:3px;border-left:2px dashed var(--bad)",
         kind === "ask" ? `cutoff: nothing from ${clock(time)} on is sent` : `asked at ${clock(time)}`],
-      [anyMark("evidence"), "background:#7a5ca8", "evidence"],
+      [anyMark("evidence"), "background:#7a5ca8", "context or evidence"],
       [anyMark("window"), "background:#bfe5cb", "window"],
       [anySent("frames"), "background:repeating-linear-gradient(90deg,#39434f 0 1px,#fff 1px 4px)", "frames sent"],
       [anySent("sound"), "background:#e69f00;height:3px", "sound sent"],

@@ -78,14 +78,14 @@ def _text_against_time(numbers: Numbers, systems: list[str], task: str, timing: 
 
 
 class AVTraceFormat(Format):
-    task_titles = {
-        "Cat1": "onset",
-        "Cat2": "event span",
-        "Cat3": "in sync?",
-        "Cat4": "next step",
-        "Cat5": "cross-modal",
-        "Cat6": "step chain",
-        "Cat7": "conditioned",
+    task_labels = {
+        "Cat1": "Cat1 onset",
+        "Cat2": "Cat2 event span",
+        "Cat3": "Cat3 in sync?",
+        "Cat4": "Cat4 next step",
+        "Cat5": "Cat5 cross-modal",
+        "Cat6": "Cat6 step chain",
+        "Cat7": "Cat7 conditioned",
     }
 
     def reference_marks(self, item: Item, answer: Any) -> list[Mark]:

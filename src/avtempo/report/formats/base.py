@@ -21,7 +21,7 @@ class Mark(NamedTuple):
 
 
 class Format:
-    task_titles: ClassVar[Mapping[str, str]] = {}
+    task_labels: ClassVar[Mapping[str, str]] = {}
 
     def reference_marks(self, item: Item, answer: Any) -> list[Mark]:
         return []
@@ -31,6 +31,10 @@ class Format:
         if item.kind == "ask":
             return []
         return [Mark(said.start, said.end, said.text) for said in response.utterances]
+
+    def verdict(self, result: Any) -> Any:
+        """The grader's result as the explorer shows it."""
+        return result
 
     def plots(self, numbers: Numbers) -> Iterator[Plot]:
         return iter(())

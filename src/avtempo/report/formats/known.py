@@ -2,10 +2,11 @@
 
 from avtempo.report.formats.avtrace import AVTraceFormat
 from avtempo.report.formats.base import Format
+from avtempo.report.formats.omni_duplexeval import OmniDuplexEvalFormat
 from avtempo.report.formats.streamarena import StreamArenaFormat
 from avtempo.report.results import Results
 
-_FORMATS = {"avtrace": AVTraceFormat(), "streamarena": StreamArenaFormat()}
+_FORMATS = {"avtrace": AVTraceFormat(), "streamarena": StreamArenaFormat(), "omni-duplexeval": OmniDuplexEvalFormat()}
 
 
 def format_of(results: Results) -> Format:

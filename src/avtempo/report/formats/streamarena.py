@@ -72,7 +72,7 @@ def _offsets(numbers: Numbers, systems: list[str]) -> Plot:
 
 
 class StreamArenaFormat(Format):
-    task_titles = {"RTP": "perception", "HR": "recall", "Tool": "search", "Pro": "alerts"}
+    task_labels = {"RTP": "RTP perception", "HR": "HR recall", "Tool": "Tool search", "Pro": "Pro alerts"}
 
     def reference_marks(self, item: Item, answer: Any) -> list[Mark]:
         marks = [Mark(time, time, "evidence", "evidence") for time in answer["evidence"]]

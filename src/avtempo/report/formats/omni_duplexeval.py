@@ -1,0 +1,96 @@
+"""Omni-DuplexEval's reminder windows and judged sentences on a timeline, and its plot."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from avtempo.benchmarks.base import Total
+from avtempo.benchmarks.omni_duplexeval import DESCRIPTIONS, REMINDERS
+from avtempo.benchmarks.omni_duplexeval.windows import REMINDER_SECONDS
+from avtempo.items import Item, Response
+from avtempo.report.formats.base import Format, Mark
+from avtempo.report.numbers import Numbers
+from avtempo.report.plot import Plot, style, with_values
+from avtempo.report.results import Results
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_OFFICIAL_COUNTS = dict.fromkeys(DESCRIPTIONS, 50) | dict(zip(REMINDERS, (128, 99, 133), strict=True))
+
+
+def _content_against_temporal(numbers: Numbers, systems: list[str], tasks: list[str]) -> Plot:
+    def draw(axes: "Axes") -> None:
+        axes.plot([0, 100], [0, 100], color="#adb5bd", linewidth=0.8, linestyle="--")
+        for system in systems:
+            look = style(numbers, system, [(task, "temporal") for task in tasks])
+            points = []
+            for task in tasks:
+                x, y = (numbers.get(system, (task, metric)).value for metric in ("temporal", "content"))
+                if x is not None and y is not None:
+                    large = {"markersize": 10, "markeredgecolor": "white"} if task == "RTD" else {"alpha": 0.6}
+                    points += axes.plot([x], [y], linestyle="", **look | large | {"label": "_"})
+            points[-1].set_label(look["label"])
+        axes.set(xlabel="When: temporal", ylabel="What: content", xlim=(-4, 104), ylim=(-4, 104))
+
+    caption = "A small marker for each description task, and a large one for the mean of all six."
+    return Plot("content-and-temporal", "RTD: content against temporal", caption, draw)
+
+
+class OmniDuplexEvalFormat(Format):
+    task_labels = {
+        "RTD_counting": "Counting",
+        "RTD_interaction_relation": "Interaction",
+        "RTD_Omni": "Omni",
+        "RTD_world_knowledge": "Knowledge",
+        "RTD_OCR": "OCR",
+        "RTD_fine_grained_movement": "Movement",
+        "RTD": "RTD mean",
+        "PR_event_reminder": "Event",
+        "PR_post_event_reminder": "Post-event",
+        "PR_correction": "Correction",
+        "PR": "PR pooled",
+        "overall": "Overall",
+    }
+
+    def reference_marks(self, item: Item, answer: Any) -> list[Mark]:
+        windows = [Mark(time, time + REMINDER_SECONDS, "time to remind", "window") for time in answer["events"]]
+        return [*(Mark(time, time, "event") for time in answer["events"]), *windows]
+
+    def response_marks(self, item: Item, response: Response, result: Any) -> list[Mark]:
+        if not result or "sentences" not in result:
+            return super().response_marks(item, response, result)
+        return [
+            Mark(one["start"], one["end"], one["text"] if one["score"] is None else f"{one['score']}/3 {one['text']}")
+            for one in result["sentences"]
+        ]
+
+    def verdict(self, result: Any) -> Any:
+        if "sentences" not in result:
+            return result
+        sentences = [
+            one | {"windows": "\n".join(f"{w['start']:g} to {w['end']:g} s: {w['score']}" for w in one["windows"])}
+            for one in result["sentences"]
+        ]
+        return result | {"sentences": sentences}
+
+    def plots(self, numbers: Numbers) -> Iterator[Plot]:
+        tasks = [task for task in (*DESCRIPTIONS, "RTD") if (task, "temporal") in numbers.results.totals]
+        if systems := with_values(numbers, [(task, "temporal") for task in tasks]):
+            yield _content_against_temporal(numbers, systems, tasks)
+
+    def departures(self, results: Results, system: str, total: Total) -> Iterator[str]:
+        tasks, signature = [task for term in total.terms for task in term.tasks], results.scores[system].signature
+        if any(len(results.members((task,))) != _OFFICIAL_COUNTS[task] for task in tasks):
+            yield "not the release's full set of clips"
+        if not re.search(r"gemini-3-flash(?!-lite)", results.grader_name, re.IGNORECASE):
+            yield "another judge than Gemini-3-Flash"
+        if any(task in DESCRIPTIONS for task in tasks):
+            if signature["protocol"] != "paper":
+                yield "the released scorer's protocol"
+            elif results.benchmark.grader_model and signature["judge_sound"] != "on":
+                yield "the judge got no sound"
+        if signature["latency"] != "none":
+            yield "latency was added to the times"
+        if signature["question"] == "text" and results.config.systems[system].strategy != "imported":
+            yield "the question was read, not heard"

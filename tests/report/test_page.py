@@ -1,0 +1,127 @@
+"""The page in a real browser."""
+
+import shutil
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from avtempo.items import Call, Response, Step
+from support.browser import Tab, chromium
+from support.clips import clock_video
+from support.project import BIN
+from support.reports import Made, many, reply
+from support.trace import ANSWERS, as_reply, record, trace_release
+
+MARKUP = '</script><img src=x onerror="window.ran=1"><b>bold</b> {{ 7*7 }}'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("page")
+    records = [record(name, name, "a #1?%.mp4") for name in ANSWERS] + [record("odd", question=MARKUP, video="no.mp4")]
+    entry = trace_release(folder / "data", records)
+    clock_video(folder / "clip.mp4", 6).rename(folder / "data/media/a #1?%.mp4")
+    call = Call("m", "answer", 4, "whisk", "let me think", frame_times=(0, 1.5, 3), sound_span=(0, 3.9))
+    trace = (Step(4, "recall", "by_time", MARKUP, (1.5,)),)
+    good = [reply(row["id"], as_reply(row), calls=(call,), trace=trace) for row in records]
+    poor = [Response("Cat1", "failed", MARKUP), reply("Cat2", ""), *good[2:-1], reply("odd", f"{MARKUP}\ud800")]
+
+    def stricter(grade):
+        return replace(grade, result={"answer": None, "why": "unsure"}) if grade.id == "Cat3" else grade
+
+    entries = {"b": entry, "again": {"responses_from": "b"}}
+    settings = {"regrade": stricter, "note": MARKUP, "report": {"resamples": 1000}}
+    return Made(folder / "results", entries, {"good": good, "poor": poor}, **settings).report()
+
+
+@pytest.fixture
+def tab(browser, made):
+    opened = Tab(browser, (made.folder / "index.html").as_uri())
+    yield opened
+    opened.page.close()
+    assert opened.errors == []
+    assert [url for url in opened.requests if not url.startswith("file://")] == []
+
+
+def test_filters(tab):
+    assert tab.filter(2, task="Cat1") == ["Cat1", "odd"]
+    assert tab.filter(1, status="failed") == ["Cat1"]
+    assert tab.filter(0, system="good") == []
+    assert tab.filter(1, system="", task="", status="empty") == ["Cat2"]
+    assert tab.filter(2, status="", differ="systems") == ["Cat2", "odd"]
+    assert tab.filter(1, differ="graders") == ["Cat3"]
+    assert "again gives accuracy 0" in tab.open("Cat3")
+    tab.filter(8, differ="")
+    tab.page.fill("[name=search]", "question cat6")
+    assert tab.filter(1) == ["Cat6"]
+
+
+def test_a_count_in_a_table_leads_to_its_items(tab):
+    tab.page.click("#benchmark-b [data-table=failures] a")
+    assert tab.filter(1) == ["Cat1"]
+    tab.page.reload()
+    assert tab.filter(1) == ["Cat1"]
+
+
+def test_an_item_shows_its_timeline_and_a_click_seeks(tab):
+    assert "cutoff: nothing from 4 s on is sent" in tab.open("Cat4")
+    assert tab.placed(".limit") == pytest.approx((4 / 6, 1), abs=0.01)
+    assert tab.placed(".reference .mark.answer") == pytest.approx((5 / 6, 5.8 / 6), abs=0.01)
+    assert tab.page.get_attribute(".sent .frames", "d") == "M0.00 0V6M250.00 0V6M500.00 0V6"
+    assert tab.seek(0.5) == pytest.approx(3, abs=0.05)
+    tab.page.click("[data-system=good] summary:has-text('Trace')")
+    tab.page.click("[data-system=good] details[open] .moment:has-text('1.5 s')")
+    assert tab.page.evaluate("document.querySelector('video').currentTime") == 1.5
+
+
+def test_markup_stays_text(tab):
+    assert tab.open("odd").count(MARKUP) == 2
+    assert tab.page.inner_text(".banner.note") == MARKUP
+    assert MARKUP in tab.page.inner_text("#benchmark-b [data-table=failures]")
+    assert tab.page.evaluate("[window.ran, document.querySelectorAll('b, img[src=x]').length]") == [None, 0]
+
+
+def test_figures_load_and_a_phone_does_not_scroll_sideways(tab):
+    widths = tab.page.eval_on_selector_all("#benchmark-b img", "images => images.map(image => image.naturalWidth)")
+    assert len(widths) == 4 and all(widths)
+    tab.page.set_viewport_size({"width": 360, "height": 700})
+    tab.open("Cat6")
+    assert tab.page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_page_works_on_its_own_and_holds_no_video(browser, made, tmp_path):
+    shutil.copy(made.folder / "index.html", tmp_path)
+    assert not list(made.folder.rglob("*.mp4"))
+    assert "pour water" in Tab(browser, (tmp_path / "index.html").as_uri()).open("Cat6")
+
+
+def test_avtempo_view_serves_a_video_that_seeks(browser, made):
+    with subprocess.Popen([BIN / "avtempo", "view", made.results, "--port", "0"], stdout=subprocess.PIPE) as process:
+        try:
+            address = next(word for word in process.stdout.readline().decode().split() if word.startswith("http"))
+            served = Tab(browser, address)
+            served.open("Cat5")
+            assert served.seek(0.75) == pytest.approx(4.5, abs=0.05)
+            assert served.errors == [] and all(url.startswith(address) for url in served.requests)
+        finally:
+            process.terminate()
+
+
+@pytest.mark.slow
+def test_7000_items_by_5_systems(browser, tmp_path):
+    entry, responses = many(tmp_path / "data", 7000, 5)
+    page = Made(tmp_path, {"b": entry}, responses).report().folder / "index.html"
+    assert page.stat().st_size < 10_000_000
+    large = Tab(browser, page.as_uri())
+    assert large.filter(1000, task="Cat7")[0] == "q6"
+    large.page.click("#later")
+    assert "Question q146?" in large.open("q146")
+    assert large.page.evaluate("document.querySelectorAll('#explorer *').length") < 1500
+    assert large.errors == []

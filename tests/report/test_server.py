@@ -1,0 +1,91 @@
+import http.client
+import json
+import threading
+
+import pytest
+
+from avtempo.errors import Stop
+from avtempo.report.server import ReportServer, serve
+
+VIDEO = bytes(range(100))
+
+
+@pytest.fixture
+def server(tmp_path):
+    report = tmp_path / "results/report"
+    (report / "tables").mkdir(parents=True)
+    (report / "index.html").write_text("the page")
+    (report / "tables/main.md").write_text("a table")
+    (tmp_path / "results/private.txt").write_text("private")
+    (report / "link.txt").symlink_to(tmp_path / "results/private.txt")
+    for name in ("listed.mp4", "unlisted.mp4", "page.html"):
+        (tmp_path / name).write_bytes(VIDEO)
+    listed = {
+        "k": str(tmp_path / "listed.mp4"),
+        "relative": "../listed.mp4",
+        "gone": "gone.mp4",
+        "html": "../page.html",
+    }
+    (report / "media.json").write_text(json.dumps(listed))
+    with ReportServer(tmp_path / "results", 0) as running:
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        yield running
+        running.shutdown()
+
+
+def get(server, target, method="GET", **headers):
+    connection = http.client.HTTPConnection("127.0.0.1", server.server_port)
+    connection.request(method, target, headers=headers)
+    response = connection.getresponse()
+    body = response.read()
+    connection.close()
+    return response.status, body, response.headers
+
+
+def test_it_serves_the_report_and_its_media_on_loopback(server):
+    assert server.server_address[0] == "127.0.0.1"
+    assert get(server, "/")[:2] == (200, b"the page")
+    assert get(server, "/tables/main.md")[:2] == (200, b"a table")
+    assert get(server, "/a.mp4?media=k")[:2] == get(server, "/a.mp4?media=relative")[:2] == (200, VIDEO)
+    status, body, headers = get(server, "/a.mp4?media=k", "HEAD")
+    assert (status, body, headers["Content-Length"], headers["Content-Type"]) == (200, b"", "100", "video/mp4")
+    assert get(server, "/?media=html")[2]["Content-Type"] == "application/octet-stream"
+
+
+@pytest.mark.parametrize(
+    ("wanted", "status", "body", "given"),
+    [
+        ("bytes=10-19", 206, VIDEO[10:20], "bytes 10-19/100"),
+        ("bytes=90-", 206, VIDEO[90:], "bytes 90-99/100"),
+        ("bytes=-5", 206, VIDEO[95:], "bytes 95-99/100"),
+        ("bytes=95-500", 206, VIDEO[95:], "bytes 95-99/100"),
+        ("bytes=100-", 416, b"", "bytes */100"),
+        ("bytes=9-2", 200, VIDEO, None),
+        ("bytes=0-1,5-6", 200, VIDEO, None),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_ranges(server, wanted, status, body, given):
+    found = get(server, "/a.mp4?media=k", Range=wanted)
+    assert (*found[:2], found[2]["Content-Range"]) == (status, body, given)
+
+
+def test_it_serves_nothing_else(server, tmp_path):
+    unlisted = str(tmp_path / "unlisted.mp4")
+    targets = ["/../private.txt", "/%2e%2e/private.txt", "/..%2fprivate.txt", "/private.txt", "/link.txt", "/tables/"]
+    targets += [unlisted, f"/{unlisted}", f"/?media={unlisted}", "/?media=gone", "/index.html%00", "/" + "a" * 5000]
+    assert {target: get(server, target)[0] for target in targets} == dict.fromkeys(targets, 404)
+
+
+@pytest.mark.parametrize(
+    ("host", "status"), [("localhost:9000", 200), ("example.org", 403), ("127.0.0.1.example.org:80", 403), ("", 403)]
+)
+def test_the_host_header_must_name_this_machine(server, host, status):
+    assert get(server, "/", Host=host)[0] == status
+
+
+def test_no_report_and_a_taken_port_are_explained(server, tmp_path):
+    with pytest.raises(Stop, match="There is no report in"):
+        serve(tmp_path, 0)
+    with pytest.raises(Stop, match="Choose another with --port"):
+        serve(server.results, server.server_port)
