@@ -16,6 +16,7 @@ $(BIN)/uv:
 
 .venv/.installed: envs/requirements.txt | $(BIN)/uv
 	$(INSTALL) -r envs/requirements.txt -e .
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 .venv/.installed-dev: envs/requirements-dev.txt .venv/.installed
@@ -52,3 +53,5 @@ lint: .venv/.installed-dev
 pins: | $(BIN)/uv
 	$(COMPILE) -o envs/requirements.txt
 	$(COMPILE) --extra dev -c envs/requirements.txt -o envs/requirements-dev.txt
+	{ sed '/^  - pip:/q' envs/workflow.yaml; sed 's/^/      - /' envs/requirements.txt; } > envs/workflow.new
+	mv envs/workflow.new envs/workflow.yaml

@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import gc
 import logging
 import os
 import secrets
@@ -19,6 +20,7 @@ from avtempo.models.keys import redact
 from avtempo.models.settings import Model
 from avtempo.records import read_json
 from avtempo.settings import Settings
+from avtempo.startup import keep_arrow_from_loading_pandas
 from avtempo.workflow import failed_jobs, lock
 
 logger = logging.getLogger("avtempo")
@@ -124,6 +126,8 @@ class Job:
         logging.basicConfig(level=logging.WARNING, handlers=[handler])
         logging.captureWarnings(True)
         logger.setLevel(logging.INFO)
+        keep_arrow_from_loading_pandas()
+        gc.freeze()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:

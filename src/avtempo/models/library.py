@@ -6,6 +6,8 @@ import threading
 from functools import cache
 from typing import Any
 
+from avtempo.startup import long_lived
+
 _importing = threading.Lock()
 
 
@@ -13,7 +15,8 @@ _importing = threading.Lock()
 def _import() -> Any:
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # no fetch at import
     os.environ["LITELLM_MODE"] = "PRODUCTION"  # no .env is loaded
-    import litellm
+    with long_lived():
+        import litellm
 
     litellm.suppress_debug_info = True
     litellm.telemetry = False

@@ -1,0 +1,33 @@
+"""A run is many short processes, so what each pays before and after its work adds up."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def long_lived() -> Iterator[None]:
+    """For a large import. The collector would search its objects again and again, and once more at exit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def keep_arrow_from_loading_pandas() -> None:
+    """Arrow imports pandas to see whether a list is a Series, which is a third of a small job's time.
+
+    It tries only once. A stage that uses pandas imports it at the top, and is left alone.
+    """
+    if "pandas" in sys.modules:
+        return
+    import pyarrow
+
+    sys.modules["pandas"] = None  # type: ignore[assignment]
+    try:
+        pyarrow.array([0])
+    finally:
+        del sys.modules["pandas"]
