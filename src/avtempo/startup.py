@@ -17,6 +17,12 @@ def long_lived() -> Iterator[None]:
         gc.enable()
 
 
+class _NoPandas:
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
 def keep_arrow_from_loading_pandas() -> None:
     """Arrow imports pandas to see whether a list is a Series, which is a third of a small job's time.
 
@@ -26,8 +32,8 @@ def keep_arrow_from_loading_pandas() -> None:
         return
     import pyarrow
 
-    sys.modules["pandas"] = None  # type: ignore[assignment]
+    sys.meta_path.insert(0, finder := _NoPandas())
     try:
         pyarrow.array([0])
     finally:
-        del sys.modules["pandas"]
+        sys.meta_path.remove(finder)
