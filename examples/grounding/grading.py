@@ -9,6 +9,6 @@ from grounding import Grounding
 
 
 async def grade(benchmark: Grounding, case: Case, calls: Calls) -> dict[str, Any]:
-    # AVTrace's Cat2 asks for spans too, and its rules read them in JSON or in prose.
+    # AVTrace's Cat2 asks for spans too, and its rules read them in JSON or in prose. Of several, the first counts.
     spans, why = normalize("Cat2", case.response.text)
     return {"answer": [spans[0]["start"], spans[0]["end"]] if spans else None, "why": why}

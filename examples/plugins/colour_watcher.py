@@ -21,7 +21,7 @@ class ColourWatcher(Continuous):
 
     def start(self) -> None:
         self.showing: str | None = None
-        self.appearances: list[tuple[float, str]] = []
+        self.seen: list[str] = []
         self.fresh: list[str] = []
 
     def feed(self, view: View) -> None:
@@ -29,7 +29,7 @@ class ColourWatcher(Continuous):
         for frame in view.frames:
             colour = self.colour_of(frame)
             if colour and colour != self.showing:
-                self.appearances.append((frame.time, colour))
+                self.seen.append(colour)
                 self.fresh.append(colour)
             self.showing = colour
 
@@ -39,8 +39,8 @@ class ColourWatcher(Continuous):
         return f"Something {news[-1]} appears." if news else None
 
     def ask(self, turn: Turn, view: View) -> str:
-        """From memory: the last colour that it saw."""
-        return self.appearances[-1][1] if self.appearances else "No colour so far."
+        """From memory: the first colour that it saw, or the last."""
+        return self.seen[0 if "first" in turn.prompt.lower() else -1] if self.seen else "No colour so far."
 
     def colour_of(self, frame: Frame) -> str | None:
         data = frame.image().resize((32, 32)).tobytes()

@@ -51,3 +51,5 @@ def fetch(config: Config) -> None:
         if environment := getattr(system, "environment", None):
             place = provide(environment, getattr(system, "folder", config.results))
             print(f"{name}: its environment is {place}", file=sys.stderr)
+        if weights := hub_weights(Model(model="plugin", weights=getattr(system, "weights", None))):
+            print(f"{name}: its weights are in {_download(name, *weights)}", file=sys.stderr)

@@ -197,7 +197,7 @@ class Plan:
         looks = self.config.looks(name, wildcards.system)
         reads = looks and self.config.reads_transcript(name, wildcards.system)
         prepared = [f"{name}/_prepared/{shard}.parquet"] if looks and system.needs_media else []
-        checks = self.free_checks(wildcards) if system.model_names() else []
+        checks = self.free_checks(wildcards) if system.model_names() or system.strategy == "plugin" else []
         own = [f"{name}/items.parquet", *([f"{name}/media.parquet"] if looks else [])]
         return {
             "media": own[1:],

@@ -11,6 +11,7 @@ from avtempo.files import digest
 from avtempo.models.hosting import Resources
 from avtempo.models.settings import Model
 from avtempo.systems.base import System
+from avtempo.systems.plugin import Plugin
 from avtempo.workflow.caps import sharing
 
 Wildcards = Any
@@ -148,7 +149,18 @@ class Sizing:
         """How many jobs may hold each model at once."""
         # A max_cost is kept by one process.
         counts = {name: model.replicas if model.max_cost is None else 1 for name, model in self._config.models.items()}
-        return {f"model_{identifier(name)}": count for name, count in counts.items()}
+        plugins = sorted(self._plugins(), key=lambda plugin: -plugin.replicas)  # of those in one slot, the least stands
+        slots = {plugin.slot: plugin.replicas for plugin in plugins}
+        return {f"model_{identifier(name)}": count for name, count in counts.items()} | slots
+
+    def _plugins(self) -> list[Plugin]:
+        return [system for system in self._config.systems.values() if isinstance(system, Plugin)]
+
+    def _plugin_slots(self, stage: Rule) -> dict[str, Callable[[Wildcards], int | None]]:
+        def need(slot: str) -> Callable[[Wildcards], int | None]:
+            return lambda wildcards: 1 if getattr(self._config.systems[wildcards.system], "slot", "") == slot else None
+
+        return {plugin.slot: need(plugin.slot) for plugin in self._plugins() if stage == "infer"}
 
     def most_gpus(self) -> int:
         """Enough for the largest job, or for all replicas of one model."""
@@ -177,6 +189,7 @@ class Sizing:
             "nodes": lambda wildcards: 1 if asked(wildcards).gpus else None,
             **{resource: named(key, resource) for key, resource in _SLURM_NAMES.items()},
             **self.model_slots(lambda wildcards: self.work(stage, wildcards).models),
+            **self._plugin_slots(stage),
         }
 
     def model_slots(self, models_of: Callable[[Wildcards], Iterable[str]]) -> dict[str, Callable[[Wildcards], Any]]:

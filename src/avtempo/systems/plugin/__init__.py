@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, ValidationInfo, field_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationInfo, field_validator
 
 from avtempo.errors import Stop
 from avtempo.files import digest
@@ -15,7 +15,7 @@ from avtempo.media.view import View
 from avtempo.models.hosting import Environment, Resources
 from avtempo.models.settings import Model
 from avtempo.models.weights import content_digest
-from avtempo.settings import FreeForm, LocalPath
+from avtempo.settings import HUB_PREFIX, FreeForm, LocalPath
 from avtempo.systems.base import Reading, Session, System
 from avtempo.systems.inputs import Input, overlaid
 from avtempo.systems.plugin.code import code_of
@@ -25,12 +25,11 @@ from avtempo.systems.plugin.showing import cut_file
 
 # The process keeps its own deadlines, which leave out the time that loading takes.
 _NO_DEADLINE = 1e9
+_LIMITS = ("resources", "replicas", "timeout", "startup_timeout", "retries")
 
 
 class Plugin(System):
-    local_keys = frozenset(
-        {"plugin", "depends_on", "folder", "environment", "resources", "timeout", "startup_timeout", "retries"}
-    )
+    local_keys = frozenset({"plugin", "depends_on", "weights", "folder", "environment", *_LIMITS})
 
     plugin: str
     """file.py:Class, package.module:Class, or the name of an entry point."""
@@ -41,10 +40,13 @@ class Plugin(System):
     window: PositiveFloat | None = None
     period: PositiveFloat = 1
     depends_on: tuple[LocalPath, ...] = ()
+    weights: str | None = None
+    """A local file or folder, or hf://OWNER/NAME[@REVISION] for `fetch`."""
     revision: str | None = None
     folder: LocalPath = Field(default=Path(), validate_default=True)
     environment: Environment | None = None
     resources: Resources = Resources()
+    replicas: PositiveInt = 1
     timeout: PositiveFloat = 600
     startup_timeout: PositiveFloat = 1800
     retries: NonNegativeInt = 1
@@ -57,6 +59,11 @@ class Plugin(System):
         if target.endswith(".py") or not re.fullmatch(r"\w[\w.]*:[\w.]+|\w[\w.-]*", target):
             raise ValueError("this takes file.py:Class, package.module:Class or the name of an entry point")
         return target
+
+    @field_validator("weights")
+    @classmethod
+    def _locate_weights(cls, place: str | None, info: ValidationInfo) -> str | None:
+        return Model.model_validate({"model": "plugin", "weights": place}, context=info.context).weights
 
     @field_validator("input", mode="before")
     @classmethod
@@ -83,6 +90,20 @@ class Plugin(System):
     def reads_transcript(self) -> bool:
         return self.input.reads_transcript
 
+    @property
+    def insists_on_transcript(self) -> bool:
+        return bool(self.input.transcript)
+
+    @property
+    def slot(self) -> str:
+        """Systems that load the same class share it, so that `replicas` counts their processes together."""
+        return f"plugin_{digest(self.plugin)[:8]}"
+
+    @property
+    def _local_files(self) -> tuple[Path, ...]:
+        is_local = self.weights and not self.weights.startswith(HUB_PREFIX)
+        return (*self.depends_on, Path(str(self.weights))) if is_local else self.depends_on
+
     def supports(self, kind: Kind) -> bool:
         return kind in self.takes
 
@@ -106,7 +127,7 @@ class Plugin(System):
             yield "a continuous plug-in is fed every frame once, so it takes neither `window` nor `max_frames`"
         if self.window and self.input.video == "frames" and self.window * self.input.fps < 1:
             yield "the window is too short to hold a frame at this fps"
-        if missing := [path for path in (self.folder, *self.depends_on) if not path.exists()]:
+        if missing := [path for path in (self.folder, *self._local_files) if not path.exists()]:
             yield from (f"{path} does not exist" for path in missing)
             return
         try:
@@ -117,7 +138,9 @@ class Plugin(System):
     @cached_property
     def _identity(self) -> str:
         code = code_of(self.plugin, self.environment, self.folder)
-        return digest([code, sorted(map(content_digest, self.depends_on)), self.mode, self.options, self.revision])
+        files = [content_digest(path) for path in self._local_files]
+        remote = self.weights if self.weights and self.weights.startswith(HUB_PREFIX) else None
+        return digest([code, files, remote, self.mode, self.options, self.revision])
 
     def identity(self) -> str:
         """By content, so that a plug-in that is moved or touched keeps its replies."""
@@ -136,7 +159,7 @@ class Plugin(System):
     def _line(self) -> Line:
         load = {"target": self.plugin, "mode": self.mode, "options": self.options}
         file = [Path(self.plugin.rpartition(":")[0]).parent] if ".py:" in self.plugin else []
-        launch = Launch(self.environment, self.folder, self.resources.gpus > 0, (*file, *self.depends_on))
+        launch = Launch(self.environment, self.folder, self.resources.gpus > 0, (*file, *self._local_files))
         process = Process(self.name, launch, load, self.timeout, self.startup_timeout)
         # A step of a stream cannot be tried again: it may have changed the plug-in's state.
         retries = 0 if self.continuous else self.retries
