@@ -1,0 +1,32 @@
+# Your model, on a vLLM server, on 20 AVTrace questions of each kind.
+#
+# You supply:
+#   1. The server's address, and its name for the model.
+#   2. AVTrace's annotations:  hf download zzlynxSG/AVTrace --repo-type dataset --local-dir data/avtrace
+#   3. Its media, in data/avtrace/media. The authors send it on request: the data set's card says how to ask.
+results: results
+
+models:
+  mine:
+    model: hosted_vllm/Qwen/Qwen3-Omni-30B-A3B-Instruct  # hosted_vllm/, then the server's name for it
+    api_base: http://127.0.0.1:8000/v1
+    # api_key_env: MY_KEY      # the variable that holds the key, if the server wants one
+    # revision: step-4000      # change it when the weights change, or the old replies are used again
+    concurrency: 16
+    params: {temperature: 0, max_tokens: 512}
+
+systems:  # the rows of the tables
+  mine:
+    strategy: offline
+    model: mine
+    # `video: file` lets the server pair sound with picture. For a model that is deaf, set `audio: false`.
+    input: {video: frames, fps: 1, max_frames: 64, resolution: 640x360, audio: true}
+  constant: {strategy: constant}  # what a score is worth without the video
+
+benchmarks:
+  avtrace:
+    format: avtrace
+    annotations: data/avtrace
+    media: data/avtrace/media
+    normalizer: rules  # or the name of a model above
+    limit: 20  # remove it for all 7,000. What has been asked is not asked again

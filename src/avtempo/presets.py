@@ -1,0 +1,42 @@
+"""`avtempo init`: configs to start from. Each opens with a comment that says what it is and what it needs."""
+
+from itertools import takewhile
+from pathlib import Path
+
+from avtempo.errors import Stop
+from avtempo.settings import nearest
+from avtempo.workflow import HOME
+
+STARTER = HOME / "config" / "starter.yaml"
+
+
+def presets() -> dict[str, Path]:
+    return dict(sorted((path.stem, path) for path in (HOME / "config" / "papers").glob("*.yaml")))
+
+
+def _opening(path: Path) -> list[str]:
+    lines = takewhile(lambda line: line.startswith("#"), path.read_text(encoding="utf-8").splitlines())
+    return [line.removeprefix("#").removeprefix(" ") for line in lines]
+
+
+def listed() -> str:
+    width = max(map(len, presets()))
+    lines = [f"{name:<{width}}  {_opening(path)[0]}" for name, path in presets().items()]
+    return "\n".join([*lines, "", "`avtempo init NAME` writes one out. With no name, it writes a short config."])
+
+
+def write(name: str | None, target: Path | None) -> str:
+    """Returns what to tell the user."""
+    if name is not None and name.lower() not in presets():
+        advice = " To choose the file's name, use --output." if name.endswith((".yaml", ".yml")) else ""
+        raise Stop(f"There is no preset {name!r}. {nearest(name.lower(), presets())}{advice}")
+    source = STARTER if name is None else presets()[name.lower()]
+    target = target or Path("my.yaml" if name is None else source.name)
+    try:
+        with target.open("xb") as file:
+            file.write(source.read_bytes())
+    except FileExistsError:
+        raise Stop(f"{target} exists, and was left as it is. Name another file with --output.") from None
+    except OSError as error:
+        raise Stop(f"{target} cannot be written: {error.strerror}.") from error
+    return "\n".join([f"Wrote {target}.", "", *_opening(source), "", f"Then: avtempo check {target}"])

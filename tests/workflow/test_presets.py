@@ -1,0 +1,175 @@
+"""`avtempo init`, and each preset: its dry run, and its params on the wire."""
+
+import asyncio
+from pathlib import Path
+
+import pytest
+import yaml
+
+from avtempo.check.probes import uses
+from avtempo.cli import main
+from avtempo.config.load import load_config
+from avtempo.demo import FOLDER, generate
+from avtempo.media.probe import probe
+from avtempo.media.source import Source
+from avtempo.models.calls import Calls
+from avtempo.models.catalog import listed
+from avtempo.models.chat import merged
+from avtempo.models.endpoint import Endpoints
+from avtempo.models.messages import user
+from avtempo.models.settings import Model
+from avtempo.presets import STARTER, presets
+from avtempo.report.settings import printed_figures
+from avtempo.systems.base import Turn
+from support.clips import clock_video, read_clock
+
+ALL = {"starter": STARTER, **presets()}
+GEMINI_NAMES = {"max_tokens": "max_output_tokens"}
+
+
+def load(name):
+    return load_config([ALL[name]], Path.cwd())
+
+
+def test_init_writes_a_starter_and_never_overwrites(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["init"]) == 0
+    assert "avtempo check my.yaml" in capsys.readouterr().out
+    assert load_config([Path("my.yaml")], tmp_path).models["mine"].family == "vllm"
+    Path("my.yaml").write_text("edited")
+    assert main(["init", "avtrace", "--output", "my.yaml"]) == 1
+    assert "my.yaml exists" in capsys.readouterr().err
+    assert Path("my.yaml").read_text() == "edited"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["avtrce"], "Did you mean 'avtrace'?"), (["x.yaml"], "--output"), (["-o", "no/where.yaml"], "cannot be written")],
+)
+def test_init_names_a_mistake(arguments, message, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["init", *arguments]) == 1
+    assert message in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", presets())
+def test_init_lists_and_writes_each_preset_and_names_its_keys(name, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    main(["init", "--list"])
+    assert f"\n{name} " in f"\n{capsys.readouterr().out}"
+    assert main(["init", name]) == 0
+    said, config = capsys.readouterr().out, load_config([Path(f"{name}.yaml")], tmp_path)
+    assert "You supply:" in said
+    searches = [system.search.service() for system in config.systems.values() if getattr(system, "search", None)]
+    for model in (*config.models.values(), *searches):
+        assert (model.key_variable or "") in said
+    assert set(config.used_models()) == set(config.models)
+
+
+def test_every_printed_model_has_a_row_in_its_papers_preset():
+    for name in ("avtrace", "streamarena", "omni-duplexeval"):
+        printed = {row.system for row in printed_figures() if row.format == name and not row.system.startswith("Human")}
+        assert {system.published_as for system in load(name).systems.values()} - {None} == printed
+
+
+def test_gemini_models_are_known_to_litellm():
+    models = [model for name in ALL for model in load(name).models.values() if model.family == "gemini"]
+    assert models
+    assert all(listed(model)["litellm_provider"] == "gemini" for model in models)
+
+
+@pytest.mark.parametrize(
+    ("table", "row", "diagnostics"),
+    [("avtrace", "qwen3-omni-30b", "avtrace-probes"), ("streamarena", "qwen3.5-397b", "streamarena-sweeps")],
+)
+def test_diagnostics_reuse_the_replies_of_the_main_table(table, row, diagnostics):
+    first, second = load(table), load(diagnostics)
+    assert (first.results, first.systems[row]) == (second.results, second.systems["full"])
+    assert all(model == first.models[name] for name, model in second.models.items())
+    assert len({system.model_dump_json() for system in second.systems.values()}) == len(second.systems)
+
+
+@pytest.fixture(scope="module")
+def view(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clip")
+    return Source(probe(clock_video(folder / "a.mp4", 9, fps=2), "a.mp4", "a"), folder).view()
+
+
+def on_loopback(model, server):
+    return Model(model=model.model, api_base=server.url, params=model.params, retries=0)
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_litellm_neither_refuses_nor_drops_a_param(name, serve, view, tmp_path):
+    config, server = load(name), serve(lambda request: "ok")
+    ways = [(model, use) for model, own in uses(config).items() for use in own if use.kind in ("chat", "grader")]
+    chatting = [system for system in config.systems.values() if hasattr(system, "params")]
+    ways += [(system.model, ways[0][1]._replace(params=system.params)) for system in chatting]
+    models = {key: on_loopback(model, server) for key, model in config.models.items()}
+
+    async def send(number, model, use):
+        async with Endpoints(models, root=tmp_path / "journal") as endpoints:
+            await Calls(endpoints, str(number)).chat(model, [user(*view.frames(1, None)[:1], "Hi")], params=use.params)
+
+    for number, (model, use) in enumerate(ways):
+        asyncio.run(send(number, model, use))
+        (request,), params = server.take(), merged(models[model].params, use.params)
+        params |= params.pop("extra_body", {})
+        sent = request.body
+        if models[model].family == "gemini":
+            sent = request.body.get("generationConfig", {})
+            sent["reasoning_effort"] = sent.get("thinkingConfig", {}).get("thinkingLevel")
+        assert {key: sent.get(key, sent.get(GEMINI_NAMES.get(key))) for key in params} == params
+        assert request.model == models[model].model.partition("/")[2]
+
+
+def test_each_avtrace_probe_sends_what_its_name_says(serve, view, tmp_path):
+    config, server = load("avtrace-probes"), serve(lambda request: "A clock ticks.")
+    models = {"qwen3-omni": on_loopback(config.models["qwen3-omni"], server)}
+
+    async def ask(name):
+        async with Endpoints(models, root=tmp_path / "journal") as endpoints:
+            await config.systems[name].open().ask(Turn("ask", "When?", view.end, Calls(endpoints, name)), view)
+        return server.take()
+
+    sent = {name: asyncio.run(ask(name)) for name in config.systems}
+    kinds = {name: {kind for kind, _ in requests[-1].parts} - {"text"} for name, requests in sent.items()}
+    assert (kinds["full"], kinds["sound-only"], kinds["text-only"]) == ({"video"}, {"sound"}, set())
+    assert sent["full"][0].body["mm_processor_kwargs"] == {"use_audio_in_video": True}
+    assert kinds["picture-only"] == {"video"}
+    assert "mm_processor_kwargs" not in sent["picture-only"][0].body
+    assert sent["eighth-fps"][0].body["media_io_kwargs"]["video"]["fps"] == 0.125
+
+    describing, answering = sent["two-stage"]
+    assert "When?" not in describing.text
+    assert "A clock ticks." in answering.text
+
+    (ordered,), (shuffled,) = sent["in-order"], sent["shuffled"]
+    times = [read_clock(image) for image in shuffled.images]
+    assert times != sorted(times) == [read_clock(image) for image in ordered.images]
+    assert "[3 s]" in ordered.text
+    assert "[3 s]" not in shuffled.text
+    assert shuffled.sounds == ordered.sounds
+
+
+@pytest.fixture(scope="module")
+def generated(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("generated")
+    generate(folder)
+    return folder / FOLDER
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ALL)
+def test_a_preset_passes_a_dry_run_on_generated_data(name, project, generated):
+    project.config = yaml.safe_load(ALL[name].read_text())
+    for entry in project.config["benchmarks"].values():
+        folder = generated / entry["format"]
+        entry |= {"annotations": folder, "sha256": "any", **({"media": folder / "media"} if "media" in entry else {})}
+        entry.pop("language", None)
+    planned = project.avtempo("run", "my.yaml", "--dry-run")
+    for benchmark in project.config["benchmarks"]:
+        for system in project.config["systems"]:
+            assert f"{benchmark}/{system}/scores.parquet" in planned
+    assert "report/index.html" in planned
