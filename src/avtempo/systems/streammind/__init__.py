@@ -85,6 +85,8 @@ class StreamMind(System):
             worker = self.workers[name]
             if refusal := models[model].refusal(frames=worker.frames > 0, sound=self.input.audio):
                 yield f"the input of the {name} worker cannot be sent to {model!r}: {refusal}"
+            if isinstance(worker.thinking, bool) and models[model].family != "vllm":
+                yield f"workers.{name}.thinking works with hosted_vllm/ models only. Set it in the worker's `params:`"
             if worker.frames and min(worker.span, self.memory.buffer_seconds) * self.input.fps < 1:
                 yield f"workers.{name}.span or memory.buffer_seconds is too short to hold a frame at this fps"
         for name in ("monitor", "writer"):
@@ -105,7 +107,7 @@ class StreamMind(System):
             "periods": f"{self.workers.monitor.period:g}s/{self.workers.writer.period:g}s",
             "without": ",".join(self.without),
             "recall": "embeddings" if self.embedder else "",
-            "thinning": "novelty" if self.memory.thinning == "novelty" and self.has("key_frames") else "",
+            "key_frames": f"{self.memory.key_frames},{self.memory.thinning}" if self.has("key_frames") else "",
         }
         if self.search and self.has("search"):
             words["search"] = self.search.model_copy(update={"rounds": self.workers.search.rounds}).signature()

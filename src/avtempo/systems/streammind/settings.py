@@ -1,6 +1,7 @@
 """StreamMind's config keys. docs/streammind.md says which defaults are the paper's and which are ours."""
 
-from typing import Annotated, Any, Literal
+from functools import reduce
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import (
     AfterValidator,
@@ -42,32 +43,37 @@ class StreamInput(Settings):
 
 
 class Worker(Settings):
+    paper_params: ClassVar[dict[str, Any]] = {"temperature": 0.2, "max_tokens": 2048}
+    thinks: ClassVar[bool] = True
+
     model: Name | None = None
     frames: NonNegativeInt
     span: PositiveFloat
     """Its frames are spread over this many of the last seconds."""
     period: Period | None = None
-    temperature: NonNegativeFloat | None = 0.2
-    max_tokens: PositiveInt | None = 2048
-    thinking: bool | None = True
+    thinking: bool | Literal["auto"] | None = "auto"
     params: FreeForm = {}
 
     _check_params = field_validator("params")(check_params)
 
     def request_params(self, model: Model, shared: dict[str, Any]) -> dict[str, Any]:
-        """`shared` are the system's params, which go over the defaults and under the worker's own."""
-        figures = {"temperature": self.temperature, "max_tokens": self.max_tokens}
-        params: dict[str, Any] = {key: value for key, value in figures.items() if value is not None}
-        # Other servers may refuse an option that they do not know.
-        if self.thinking is not None and model.family == "vllm":
-            params["extra_body"] = {"chat_template_kwargs": {"enable_thinking": self.thinking}}
-        return merged(merged(params, shared), self.params)
+        """Whatever the config says goes over the paper's: first the model's entry, then the system, then the worker."""
+
+        def thinking(on: bool) -> dict[str, Any]:
+            # Other servers may refuse an option that they do not know.
+            return {"extra_body": {"chat_template_kwargs": {"enable_thinking": on}}} if model.family == "vllm" else {}
+
+        usual = thinking(self.thinks) if self.thinking == "auto" else {}
+        chosen = thinking(self.thinking) if isinstance(self.thinking, bool) else {}
+        params = reduce(merged, [self.paper_params, usual, model.params, shared, chosen, self.params])
+        if "max_completion_tokens" in params:
+            params["max_tokens"] = None  # two limits are refused
+        return params
 
 
 class FrontTier(Worker):
-    temperature: NonNegativeFloat | None = 0.3
-    max_tokens: PositiveInt | None = 256
-    thinking: bool | None = False
+    paper_params = {"temperature": 0.3, "max_tokens": 256}
+    thinks = False
 
 
 class Front(FrontTier):
@@ -106,17 +112,19 @@ class Recall(Looping):
 
 
 class Searcher(Looping):
+    paper_params = {"temperature": 0.2, "max_tokens": 4096}
+
     frames: NonNegativeInt = 30
     span: PositiveFloat = 60
-    max_tokens: PositiveInt | None = 4096
     rounds: PositiveInt = 3
 
 
 class Writer(Worker):
+    paper_params = {"temperature": 0.2, "max_tokens": 2560}
+
     frames: NonNegativeInt = 30
     span: PositiveFloat = 15
     period: Period = 4
-    max_tokens: PositiveInt | None = 2560
     key_frames: PositiveInt = 4
     summarize: bool = True
 
