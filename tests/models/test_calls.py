@@ -129,6 +129,7 @@ def test_the_models_own_doing_is_an_answer(serve, tmp_path, reply, text, finish,
         error(400, "This model's maximum context length is 4096 tokens. However, you requested 9000 tokens."),
         error(400, "The decoder prompt (length 9000) is longer than the maximum model length of 4096."),
         error(400, "The input token count (9000) exceeds the maximum number of tokens allowed (4096)."),
+        error(400, "A video item with length 9000 exceeds the pre-allocated encoder cache size 4096."),
         error(400, "At most 32 image(s) may be provided in one prompt."),
     ],
 )

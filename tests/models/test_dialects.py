@@ -58,7 +58,8 @@ def test_a_file_arrives_with_its_frame_rate(send, name, audio):
             assert len(shown) == 8
         case "hosted_vllm":
             assert request.body["media_io_kwargs"] == {"video": {"fps": 2, "num_frames": 128}}
-            assert request.body.get("mm_processor_kwargs") == ({"use_audio_in_video": True} if audio else None)
+            timing = {"use_audio_in_video": True, "fps": 2, "second_per_grid_ts": [1]}
+            assert request.body.get("mm_processor_kwargs") == (timing if audio else None)
         case "dashscope":
             assert request.body["messages"][0]["content"][0]["fps"] == 2 and request.body["stream"]
         case "gemini":
@@ -97,7 +98,12 @@ def test_shuffled_frames_have_no_times(send):
 def test_the_users_extra_body_joins_ours(send):
     params = {"extra_body": {"mm_processor_kwargs": {"max_pixels": 1000}}}
     request, _ = send(FAMILIES[1], {"params": params}, video="file")
-    assert request.body["mm_processor_kwargs"] == {"use_audio_in_video": True, "max_pixels": 1000}
+    assert request.body["mm_processor_kwargs"] == {
+        "use_audio_in_video": True,
+        "fps": 1,
+        "second_per_grid_ts": [2],
+        "max_pixels": 1000,
+    }
 
 
 def test_sound_is_compressed_to_fit_the_request(send):

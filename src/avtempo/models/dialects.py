@@ -78,5 +78,7 @@ def video_options(messages: Sequence[Message], model: Model) -> dict[str, Any]:
     if video is None or model.family != "vllm":
         return {}
     sampling = {"fps": video.fps, "num_frames": video.max_frames or -1}
-    interleaving = {"mm_processor_kwargs": {"use_audio_in_video": True}} if video.clip.has_sound else {}
+    # vLLM does not pass the rate that it sampled at to Qwen-Omni, which then places pairs of frames at a fixed one.
+    timing = {"use_audio_in_video": True, "fps": video.fps, "second_per_grid_ts": [2 / video.fps]}
+    interleaving = {"mm_processor_kwargs": timing} if video.clip.has_sound else {}
     return {"extra_body": {"media_io_kwargs": {"video": sampling}, **interleaving}}

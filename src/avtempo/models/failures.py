@@ -10,7 +10,7 @@ from avtempo.models.settings import Model
 
 _TOO_LONG = re.compile(
     r"context.{0,12}(length|window|size)|maximum model length|max_model_len|too (long|large|many (tokens|images))"
-    r"|input token count|range of input length|at most \d+ (image|audio|video)|payload size|exceed.{0,30}(size|bytes)",
+    r"|input token count|range of input length|at most \d+ (image|audio|video)|payload size|exceed.{0,40}(size|bytes)",
     re.IGNORECASE,
 )
 _BAD_KEY = re.compile(r"api.?key.{0,20}(not valid|invalid|expired)|(invalid|incorrect).api.?key", re.IGNORECASE)
