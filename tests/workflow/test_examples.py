@@ -51,16 +51,18 @@ def test_the_colour_watcher_alerts_narrates_and_remembers(tmp_path):
 
 
 @pytest.mark.slow
-def test_smolvlm2_sees_real_footage(tmp_path):
+def test_smolvlm2_sees_real_footage(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # more would fight other tests for the cores
     smolvlm_model()  # skips where its environment is missing
     settings = example_system("smolvlm2.yaml") | {"input": {"max_frames": 1, "audio": False}}
     prompt = "What does the picture show? Answer in one sentence."
     with source(shared("media/nasa_13013.mp4"), tmp_path / "cache") as opened:
-        items = [item(str(time), prompt=prompt, time=time) for time in (3.0, 11.0)]
+        items = [item(str(time), prompt=prompt, time=time) for time in (3.0, 7.0)]
         responses = Workshop(tmp_path).run(items, opened.view(), **settings)
     print({name: (one.text, one.latency, one.calls[0].input_tokens) for name, one in responses.items()})
-    assert responses["3.0"].text != responses["11.0"].text
-    assert re.search(r"space|planet|moon|earth|star|satellite", " ".join(one.text for one in responses.values()), re.I)
+    assert responses["3.0"].text != responses["7.0"].text
+    # The footage shows a technician on a lift, beside a telescope's mirror.
+    assert re.search(r"\b(man|person|worker)\b", responses["7.0"].text)
     assert all(64 < one.calls[0].input_tokens < 128 for one in responses.values())  # a frame is one tile
 
 
@@ -169,3 +171,15 @@ def test_the_grounding_config_loads():
     benchmark = load_config([EXAMPLES / "grounding.yaml"], REPOSITORY).benchmarks["shapes"]
     release = benchmark.module("release").load(benchmark)
     assert (len(release.items), release.faults) == (6, [])
+
+
+def test_an_installed_format_is_named_by_its_module(project, monkeypatch):
+    grounding_project(project)
+    (project.folder / "site").mkdir()
+    (project.folder / "grounding").rename(project.folder / "site/grounding")
+    monkeypatch.syspath_prepend(project.folder / "site")
+    project.config["benchmarks"]["again"] = {"responses_from": "spans"}
+    benchmarks = load_config([project.save()], project.folder).benchmarks
+    assert [(one.format, one.title) for one in benchmarks.values()] == [
+        ("grounding:Grounding", "Temporal grounding")
+    ] * 2

@@ -1,3 +1,7 @@
+import os
+import signal
+from functools import partial
+
 import psutil
 import pytest
 
@@ -77,6 +81,20 @@ def test_a_cancelled_process_interrupts_the_job(shop):
     shop.write(OBEDIENT)
     with pytest.raises(Interrupted):
         shop.run([item(prompt="os.kill(os.getpid(), signal.SIGTERM)")], BLANK)
+
+
+@pytest.mark.parametrize("when", ["loading", "asked"])
+@pytest.mark.timeout(120)
+def test_ctrl_c_does_not_wait_for_it(shop, when, request):
+    # A shell's background job starts with SIGINT ignored.
+    request.addfinalizer(
+        partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+    )
+    interrupt = f"os.kill({os.getpid()}, signal.SIGINT) or time.sleep(600)"
+    shop.write(interrupt if when == "loading" else OBEDIENT)
+    with pytest.raises(KeyboardInterrupt):
+        shop.run([item(prompt=interrupt), FINE], BLANK, retries=1)
+    assert [psutil.pid_exists(process) for process in shop.loads] == [False]
 
 
 def test_one_that_answers_nothing_stops_the_job_early(shop):

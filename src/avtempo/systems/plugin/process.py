@@ -20,7 +20,7 @@ import avtempo_plugin
 from avtempo.errors import Interrupted, PassingError, Stop
 from avtempo.models import environments
 from avtempo.models.hosting import Environment
-from avtempo.models.keys import redact
+from avtempo.models.keys import redact, spellings
 from avtempo_plugin.wire import Wire
 
 logger = logging.getLogger("avtempo.plugin")
@@ -63,8 +63,12 @@ class Process:
         self._wire: Wire | None = None
         self._log: Path | None = None
         self._log_start = 0
+        self._keeper: subprocess.Popen[bytes]
+        self._aborted = False
 
     def call(self, log: Path, request: dict[str, Any], blobs: Sequence[bytes], file: bytes | None) -> dict[str, Any]:
+        if self._aborted:
+            raise Interrupted(f"The plug-in {self.name} was interrupted.")
         wire, method = self._wire or self._start(log), request["method"]
         # A new name each time, since a model's code may cache by path.
         path = self._scratch / f"{secrets.token_hex(8)}.mp4"
@@ -126,7 +130,7 @@ class Process:
             self._keeper = subprocess.Popen(
                 [sys.executable, "-P", keeper.__file__, *command],
                 cwd=self._launch.folder,
-                env=os.environ | {"PYTHONUNBUFFERED": "1"},
+                env=keeper.environment(spellings()),
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
@@ -134,7 +138,7 @@ class Process:
             )
             self._held.callback(self._end_all)
             deadline = time.monotonic() + self._startup_timeout
-            while self._keeper.poll() is None:
+            while self._keeper.poll() is None and not self._aborted:
                 with suppress(TimeoutError):
                     wire = Wire(listener.accept()[0])
                     self._held.callback(wire.close)
@@ -144,14 +148,14 @@ class Process:
         raise EOFError
 
     def _ended(self, when: str, failure: type[Exception]) -> Exception:
-        self.stop()
+        self.stop(at_once=self._aborted)
         status = self._keeper.returncode
         what = f"ended {when}, with status {status}"
         if status == 128 + signal.SIGKILL:
             what += ". It was killed, perhaps for lack of memory: see `mem_mb` under its `resources:`"
         # SIGTERM comes from outside, as when a job is cancelled. It says nothing about the item.
         is_outside = status == 128 + signal.SIGTERM or (status == 128 + signal.SIGKILL and failure is Stop)
-        return (Interrupted if is_outside else failure)(self.report(what))
+        return (Interrupted if is_outside or self._aborted else failure)(self.report(what))
 
     def report(self, what: str) -> str:
         """A message that ends with the end of the log."""
@@ -169,6 +173,12 @@ class Process:
         if self._keeper.wait() < 0:  # the keeper itself was killed
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._keeper.pid, signal.SIGKILL)
+
+    def abort(self) -> None:
+        """From another thread: make the call or the loading that is under way end now."""
+        self._aborted = True
+        if (keeper := getattr(self, "_keeper", None)) and keeper.stdin:
+            keeper.stdin.close()
 
     def stop(self, *, at_once: bool = False) -> None:
         self._wire, self._patience = None, 0.0 if at_once else _EXIT_SECONDS

@@ -60,7 +60,11 @@ class Line:
             return lambda _: self._send(endpoint, calls.log_of("plugins"), request, blobs, file)
 
         key = [place, request, showing and showing.recipe()]
-        entry = await calls.request(endpoint, key, prepare if live else _missing, _ROLES[request["method"]])
+        try:
+            entry = await calls.request(endpoint, key, prepare if live else _missing, _ROLES[request["method"]])
+        except asyncio.CancelledError:
+            self.process.abort()  # Ctrl-C does not reach it, and it may be minutes from the end of a call
+            raise
         return self._read(entry, calls, showing)
 
     async def _send(
