@@ -1,5 +1,6 @@
 """BM25 over texts in any script."""
 
+import logging
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -7,6 +8,9 @@ import bm25s
 import numpy as np
 
 from avtempo.text import tokens
+
+# It sets itself to DEBUG, which would put a line in the job's log for each index.
+logging.getLogger("bm25s").setLevel(logging.WARNING)
 
 
 def terms(text: str) -> list[str]:
