@@ -124,7 +124,7 @@ def _router(request):
         return " ".join(json.loads(result)["finding"] for result in results)
     task = re.findall(r"(?:put it so: |<user>)(.*)", request.text)[-1]
     tool = "search" if "print" in task else "recall"
-    return {"tool": tool, "request": task} if f'"tool": "{tool}"' in request.text else _number(request, task) or UNKNOWN
+    return {"tool": tool, "request": task} if f'"tool": "{tool}"' in request.text else UNKNOWN
 
 
 def _recall(request):
