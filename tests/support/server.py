@@ -139,6 +139,8 @@ class ModelServer:
         self.count = 0
         self.most_at_once = 0
         self.crashes = []
+        self.listing = []
+        """The rows that /models gives."""
         self._at_once = 0
         self._keep = keep
         self._lock = threading.Lock()
@@ -149,7 +151,7 @@ class ModelServer:
             disable_nagle_algorithm = True
 
             def do_GET(self):
-                self._send(Http(200, {"data": []}))
+                self._send(Http(200, {"data": owner.listing}))
 
             def do_POST(self):
                 length = int(self.headers["Content-Length"])

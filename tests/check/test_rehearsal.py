@@ -1,0 +1,155 @@
+"""Counted calls against those that the same system really makes."""
+
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from avtempo import layout
+from avtempo.check import rehearsal
+from avtempo.check.counting import CountingEndpoints
+from avtempo.check.data import Data
+from avtempo.check.forecast import Context, context_of, forecast, too_long
+from avtempo.check.rehearsal import Rehearsal
+from avtempo.config.schema import Config
+from avtempo.items import Item, Reference
+from avtempo.media.probe import probe
+from avtempo.media.source import Source
+from avtempo.models.endpoint import Endpoints
+from avtempo.models.estimates import measure
+from avtempo.models.settings import Model
+from avtempo.systems.driver import Lane, lanes, takes
+from support.clips import clock_video
+
+PRICE = {"input_cost_per_token": 0.001, "output_cost_per_token": 0.01}
+ITEMS = [
+    Item("v/1", "RTP", "ask", "v", "What?", "What?", "v", 12, time=2, conversation="v"),
+    Item("v/2", "Pro", "watch", "v", "Say when.", "Say when.", "v", 12, time=3, until=9, conversation="v"),
+    Item("v/3", "HR", "ask", "v", "And then?", "And then?", "v", 12, time=11, conversation="v"),
+]
+
+
+@pytest.fixture(scope="module")
+def info(tmp_path_factory):
+    return probe(clock_video(tmp_path_factory.mktemp("clip") / "v.mp4", 12, fps=2), "v", "0" * 64)
+
+
+@pytest.fixture(autouse=True)
+def in_results(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def configured(model, judge="lexical", **systems):
+    return Config.model_validate(
+        {
+            "models": {"m": model},
+            "systems": {name: {"model": "m", **system} for name, system in systems.items()},
+            "benchmarks": {"b": {"format": "streamarena", "annotations": "none", "judge": judge}},
+        }
+    )
+
+
+def rehearse(config, info, items=ITEMS):
+    references = {item.id: Reference(item.id, {"answer": "red", "ref_sec": 7}) for item in items}
+    data = Data(items, references, {item.video: replace(info, id=item.video) for item in items}, False, [])
+    works = asyncio.run(Rehearsal(config, "b", data, CountingEndpoints(config.models, layout.JOURNAL)).run())
+    return {work.what: work for work in works}
+
+
+def really_run(config, info, items=ITEMS):
+    async def run(system):
+        async with Endpoints(config.models) as endpoints:
+            for lane in lanes(system, [item for item in items if takes(system, item)]):
+                view = Source(info, layout.CACHE).view()
+                await Lane(system, lane, view, endpoints, lambda *_: None, skip=False).run()
+
+    for system in config.systems.values():
+        asyncio.run(run(system))
+
+
+@pytest.mark.parametrize(
+    ("system", "is_bound"),
+    [
+        ({"strategy": "offline"}, False),
+        ({"strategy": "offline", "two_stage": True, "input": {"video": "file"}}, False),
+        ({"strategy": "text_summary", "segment_frames": 8}, False),
+        ({"strategy": "recent_window", "window": 2}, True),
+        ({"strategy": "streammind"}, True),
+    ],
+)
+def test_calls_are_counted_without_the_file_and_none_is_left_after_the_run(system, is_bound, info, serve):
+    server = serve(lambda request: "SILENT")
+    config = configured(server.model(), s=system)
+    work = rehearse(config, replace(info, path="not-there.mp4"))["s"]
+    assert (server.count, list(Path().iterdir()), work.is_most) == (0, [], is_bound)
+
+    really_run(config, info)
+    counted = forecast(work.tallies["m"]).calls
+    assert 0 < server.count <= counted
+    assert server.count == counted or system["strategy"] == "streammind"
+    after = rehearse(config, info)["s"].tallies["m"]
+    assert (after.paid, after.new) == (server.count, [])
+
+
+def test_paid_replies_correct_the_tokens_and_cost_of_the_rest(info, serve):
+    config = configured(
+        serve(lambda request: "red").model(params={"max_tokens": 50}, **PRICE), s={"strategy": "offline"}
+    )
+    twin = replace(ITEMS[0], id="v/9", conversation=None)
+    really_run(config, info, ITEMS[:1])
+    ahead = forecast(rehearse(config, info, [ITEMS[0], twin])["s"].tallies["m"])
+    assert (ahead.calls, ahead.input_tokens, ahead.output_tokens) == pytest.approx((1, 100, 10))
+    assert (ahead.cost, ahead.most_cost) == pytest.approx((0.2, 0.6))
+
+
+def test_systems_that_make_the_same_request_are_counted_once_but_are_judged_apart(info):
+    window = {"strategy": "recent_window"}
+    works = rehearse(configured({"model": "hosted_vllm/m"}, "m", a=window, b=window), info)
+    counts = {what: len(work.tallies["m"].new) for what, work in works.items()}
+    assert counts == {"a": 8, "b": 0, "judging a": 3, "judging b": 3}
+    assert forecast(works["a"].tallies["m"]).cost is None
+
+
+def test_dense_work_is_scaled_up_from_the_first_videos(info, monkeypatch):
+    config = configured({"model": "hosted_vllm/m"}, s={"strategy": "recent_window"})
+    items = [replace(item, id=f"{video}{item.id}", video=video) for video in "abcdef" for item in ITEMS]
+    monkeypatch.setattr(rehearsal, "ENOUGH_CALLS", 10)
+    tally = rehearse(config, info, items)["s"].tallies["m"]
+    assert (len(tally.new), forecast(tally).calls) == (16, 48)
+
+
+def test_only_the_items_that_do_not_fit_are_named(info):
+    def named(context=None, **settings):
+        config = configured({"model": "hosted_vllm/m", **settings}, s={"strategy": "offline"})
+        return [line.partition(":")[0] for line in too_long(rehearse(config, info)["s"].tallies["m"], context)]
+
+    assert named(Context(400, "here", True)) == ["v/3"]
+    assert named(Context(400, "here", True), params={"max_tokens": 390}) == ["v/1", "v/3"]
+    assert named(Context(400, "here", False), params={"max_tokens": 390}) == ["v/3"]
+    assert named(max_request_mb=0.02) == ["v/3"]
+    assert named() == []
+
+
+def test_the_config_goes_before_the_server_and_the_server_before_the_table():
+    known = Model(model="gemini/gemini-3.5-flash")
+    assert context_of(known.model_copy(update={"context_tokens": 5}), 7).tokens == 5
+    assert (context_of(known, 7).tokens, context_of(known, None).tokens) == (7, 1_048_576)
+    assert context_of(Model(model="hosted_vllm/mine"), None) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "tokens"),
+    [
+        ("gemini/gemini-3.5-flash", {}, 1120),
+        ("gemini/gemini-3.5-flash", {"mediaResolution": "MEDIA_RESOLUTION_LOW"}, 280),
+        ("openai/gpt-4o", {}, 85 + 170 * 6),
+        ("hosted_vllm/Qwen/Qwen3.5-27B", {}, 40 * 23),
+        ("hosted_vllm/unknown", {}, 46 * 26),
+    ],
+)
+def test_tokens_of_a_720p_frame(name, params, tokens):
+    def size(*parts):
+        return measure(["item", 0, {"messages": [["user", parts]], "params": params}], Model(model=name)).tokens
+
+    assert size(["frame", {"size": [1280, 720]}]) - size() == tokens

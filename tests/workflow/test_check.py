@@ -1,0 +1,75 @@
+"""`avtempo check`, as a user runs it."""
+
+import re
+from functools import partial
+
+import pytest
+
+from support.clips import clock_video
+from support.perceiving import perceive
+from support.trace import record, trace_release
+
+PRICE = {"input_cost_per_token": 0.001, "output_cost_per_token": 0.001}
+
+
+def prepare(project, model, **settings):
+    records = [record("short", "Cat3", "a.mp4", 2), record("long", "Cat3", "b.mp4", 12)]
+    entry = trace_release(project.folder / "data", records, **settings)
+    for row in records:
+        clock_video(project.folder / "data/media" / row["video_path"], row["duration"], fps=2)
+    project.config |= {
+        "models": {"m": model},
+        "systems": {"s": {"strategy": "offline", "model": "m"}},
+        "benchmarks": {"b": entry},
+    }
+
+
+def check(project, *options, ok=True):
+    return " ".join(project.avtempo("check", "my.yaml", *options, ok=ok).split())
+
+
+def test_a_mistake_in_the_config_is_named(project):
+    project.config |= {"systems": {"s": {"strategy": "ofline"}}, "benchmarks": {}}
+    assert "Did you mean 'offline'?" in check(project, ok=False)
+    assert not project.results.exists()
+
+
+def test_every_problem_is_named_at_once_and_nothing_is_spent(project, serve):
+    server = serve(perceive)
+    prepare(project, server.model(context_tokens=400, max_cost=0.01, api_key_env="NOT_SET", **PRICE))
+    (project.folder / "data/media/a.mp4").unlink()
+    project.config["systems"]["s"]["input"] = {"resolution": "160x96"}
+    said = check(project, "--no-probes", ok=False)
+    assert "a.mp4: missing" in said
+    assert "NOT_SET is not set" in said
+    assert "The max_cost of 'm' is likely to stop the run" in said
+    assert re.search(r"1 too long for 'm': - long: about \d+ tokens, over 400", said)
+    assert "4 problems would stop or spoil the run" in said
+    assert server.count == 0
+
+
+@pytest.mark.slow
+def test_a_deaf_server_is_found_and_once_it_is_mended_the_run_does_what_was_foreseen(project, serve):
+    def reply(request, hears=True):
+        return {"valid": False} if '"valid"' in request.text else perceive(request, hears=hears)
+
+    server = serve(partial(reply, hears=False))
+    server.listing = [{"id": "stand-in", "max_model_len": 400}]
+    prepare(project, server.model(**PRICE), normalizer="m")
+    said = check(project, ok=False)
+    assert "The model 'm' does not seem to hear" in said
+    assert "over 400 (from the server)" in said
+
+    server.reply, server.listing = reply, []
+    said = check(project)
+    assert "it sees and hears; as a grader, it answers (8 calls, $0.8800)" in said
+    assert re.search(r"b s m 0 2 .* b normalizing s m 0 <= 2 ", said)
+    assert "Spent so far: $1.76" in said
+
+    server.take()
+    ran = project.run()
+    assert "ingest" not in ran
+    assert "acquire" not in ran
+    assert len(server.take()) == 4
+    assert re.search(r"b s m 2 0 .* b normalizing s m 2 0 ", check(project, "--no-probes"))
+    assert (project.results / "report/index.html").exists()
