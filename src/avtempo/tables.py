@@ -68,7 +68,7 @@ def _codec(hint: Any) -> _Codec:
         return _Codec(
             pa.list_(element.type),
             lambda values: [element.store(value) for value in values],
-            lambda values: tuple(element.load(value) for value in values),
+            tuple if arguments[0] in _SCALARS else lambda values: tuple(map(element.load, values)),
         )
     hints = typing.get_type_hints(hint)
     fields = {field.name: _codec(hints[field.name]) for field in dataclasses.fields(hint)}

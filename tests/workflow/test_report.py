@@ -48,7 +48,7 @@ def test_the_explorer_shows_a_trace_alerts_and_two_judges(project, serve, tmp_pa
         assert "writer" in tab.page.inner_text("[data-table=workers]")
         assert "Trace (" in tab.open("v1/1")
         tab.open("v1/2")
-        window, alert = tab.placed(".mark.window"), tab.placed(".lane:not(.reference) .mark")
+        window, alert = tab.placed(".mark.window"), tab.placed(".lane:not(.reference) .mark.answer")
         assert window == pytest.approx((12.5 / 20, 15 / 20), abs=0.01) and window[0] < alert[0] < window[1]
         assert tab.filter(1, benchmark="released", differ="graders") == ["RTD_counting/1"]
         assert "It names ['red']" in tab.open("RTD_counting/1")

@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 import math
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -30,7 +31,7 @@ Row = TypeVar("Row")
 def _pack(value: Any) -> str:
     """Base64 also means that no reply can end the element that holds it."""
     text = redact(json.dumps(value, separators=(",", ":"), allow_nan=False))
-    return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
+    return base64.b64encode(gzip.compress(text.encode(), 4, mtime=0)).decode()
 
 
 def _shortened(text: str, most: int) -> str:
@@ -49,10 +50,8 @@ def _marks(marks: list[Mark]) -> list[Mark]:
 
 def _frame_steps(calls: Sequence[Call]) -> list[int]:
     """Milliseconds from each frame that was sent to the next, which pack far better than their times."""
-    if not (times := [time for call in calls for time in call.frame_times]):
-        return []
-    ordered = sorted(set((np.array(times) * 1000 + 1e-6).astype(np.int64).tolist()))
-    return [ordered[0], *map(int.__sub__, ordered[1:], ordered)]
+    times = sorted({int(time * 1000 + 1e-6) for call in calls for time in call.frame_times})
+    return list(map(operator.sub, times, [0, *times]))
 
 
 def _joined(spans: list[tuple[float, ...]]) -> list[list[float]]:
@@ -146,14 +145,14 @@ class Explorer:
     def _response(self, system: str, item: Item, response: Response, grade: Grade) -> dict[str, Any]:
         index = self._results.position[item.id]
         values = ((metric, self._value(system, metric, index)) for metric in self._metrics.get(item.task, ()))
-        recalled = sorted({time for step in response.trace for time in step.evidence_times})
-        marks = self._format.response_marks(item, response, grade.result)
+        evidence = sorted({time for step in response.trace for time in step.evidence_times})
+        marks = self._format.response_marks(self._results.benchmark, item, response, grade.result)
         return {
             "scores": [[metric, value] for metric, value in values if value is not None],
             "said": [[one.start, one.end, _shortened(one.text, _LONGEST_REPLY)] for one in response.utterances],
             "latency": response.latency if response.calls else None,
             "result": None if grade.result is None else self._format.verdict(grade.result),
-            "marks": _marks([*marks, *(Mark(time, time, "recalled", "evidence") for time in recalled)]),
+            "marks": _marks([*marks, *(Mark(time, time, "evidence", "evidence") for time in evidence)]),
             "frames": _frame_steps(response.calls),
             "sound": _joined([call.sound_span for call in response.calls]),
             "file": _joined([call.file_span for call in response.calls]),

@@ -39,6 +39,11 @@ def style(numbers: Numbers, system: str, columns: Sequence[Column]) -> dict[str,
     }
 
 
+def unnamed(look: dict[str, Any]) -> dict[str, Any]:
+    """The same style, left out of the legend."""
+    return look | {"label": "_"}
+
+
 def with_values(numbers: Numbers, columns: Sequence[Column]) -> list[str]:
     """The systems that have something to draw."""
     known = [column for column in columns if column in numbers.results.totals]
@@ -61,7 +66,7 @@ def dots(numbers: Numbers, name: str, title: str, rows: dict[Column, str]) -> Pl
                 axes.hlines(ys, lows, highs, color=look["color"], linewidth=1.3)
             axes.plot([one.value or 0 for _, one in known], [y for y, _ in known], linestyle="", **look)
             if hollow := [(one.value, y) for y, one in known if one.incomplete]:
-                axes.plot(*zip(*hollow, strict=True), linestyle="", markerfacecolor="white", **look | {"label": "_"})
+                axes.plot(*zip(*hollow, strict=True), linestyle="", markerfacecolor="white", **unnamed(look))
         for row in range(1, len(rows), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="#f1f3f5", zorder=0, linewidth=0)
         axes.set_yticks(range(len(rows)), list(rows.values()))

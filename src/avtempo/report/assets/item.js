@@ -12,7 +12,7 @@ function readable(value) {
 
 function compact(value) {
   if (isRecord(value)) return Object.entries(value).map(([name, inner]) => `${name}: ${compact(inner)}`).join(", ");
-  if (Array.isArray(value)) return value.map(compact).join(value.some(isRecord) ? "\n" : ", ");
+  if (Array.isArray(value)) return value.map(compact).join(value.every((one) => typeof one === "number") ? ", " : "\n");
   return String(typeof value === "number" ? Number(value.toFixed(3)) : value);
 }
 

@@ -78,9 +78,9 @@ class Timeline {
   lane(lane) {
     const ends = [];
     const marks = [...lane.marks].sort((a, b) => a[0] - b[0]).map(([start, end, label, kind]) => {
-      const free = ends.findIndex((taken) => taken <= start);
+      const free = start === end ? 0 : ends.findIndex((taken) => taken <= start);
       const row = free < 0 ? Math.min(ends.length, MOST_MARK_ROWS - 1) : free;
-      ends[row] = end;
+      ends[row] = Math.max(end, ends[row] ?? end);
       const when = start === end ? clock(start) : `${clock(start)} to ${clock(end)}`;
       const width = `calc(${this.percent(end)} - ${this.percent(start)})`;
       return element("div", {
@@ -130,7 +130,10 @@ class Timeline {
     const { time, kind } = this.item;
     const anySent = (name) => this.lanes.some((lane) => lane[name]?.length);
     const anyMark = (name) => this.lanes.some((lane) => lane.marks.some((mark) => mark[3] === name));
+    const answers = (lanes) => lanes.some((lane) => lane.marks.some((mark) => mark[3] === "answer"));
     const entries = [
+      [answers(this.lanes.slice(0, 1)), "background:var(--good)", "reference"],
+      [answers(this.lanes.slice(1)), "background:var(--accent)", kind === "ask" ? "answer" : "spoken"],
       [time !== null, "width:3px;border-left:2px dashed var(--bad)",
         kind === "ask" ? `cutoff: nothing from ${clock(time)} on is sent` : `asked at ${clock(time)}`],
       [anyMark("evidence"), "background:#7a5ca8", "context or evidence"],

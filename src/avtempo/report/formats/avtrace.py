@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from avtempo.benchmarks.base import Total
+from avtempo.benchmarks.base import Benchmark, Total
 from avtempo.items import Item, Response
 from avtempo.report.formats.base import Format, Mark
 from avtempo.report.numbers import Numbers
-from avtempo.report.plot import Plot, style, with_values
+from avtempo.report.plot import Plot, style, unnamed, with_values
 from avtempo.report.results import SCORED, Results
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def _text_against_time(numbers: Numbers, systems: list[str], task: str, timing: 
         for system in systems:
             look = style(numbers, system, columns)
             x, y = (results.scores[system].series(metric).values[sample] for _, metric in columns)
-            axes.plot(x, y, linestyle="", alpha=0.3, markersize=3.5, markeredgewidth=0, **look | {"label": "_"})
+            axes.plot(x, y, linestyle="", alpha=0.3, markersize=3.5, markeredgewidth=0, **unnamed(look))
             means = ([numbers.get(system, column).value or 0] for column in columns)
             axes.plot(*means, linestyle="", markersize=9, markeredgecolor="white", zorder=3, **look)
         axes.set(xlabel=f"When: {timing}", ylabel="What: text_f1", xlim=(-0.04, 1.04), ylim=(-0.04, 1.04))
@@ -91,7 +91,7 @@ class AVTraceFormat(Format):
     def reference_marks(self, item: Item, answer: Any) -> list[Mark]:
         return _marks(item.task, answer)
 
-    def response_marks(self, item: Item, response: Response, result: Any) -> list[Mark]:
+    def response_marks(self, benchmark: Benchmark, item: Item, response: Response, result: Any) -> list[Mark]:
         return _marks(item.task, result["answer"]) if result else []
 
     def plots(self, numbers: Numbers) -> Iterator[Plot]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple
 
-from avtempo.benchmarks.base import Total
+from avtempo.benchmarks.base import Benchmark, Total
 from avtempo.items import Item, Response
 from avtempo.report.numbers import Numbers
 from avtempo.report.plot import Plot
@@ -26,7 +26,7 @@ class Format:
     def reference_marks(self, item: Item, answer: Any) -> list[Mark]:
         return []
 
-    def response_marks(self, item: Item, response: Response, result: Any) -> list[Mark]:
+    def response_marks(self, benchmark: Benchmark, item: Item, response: Response, result: Any) -> list[Mark]:
         """`result` is the grader's, or None if the response was not graded."""
         if item.kind == "ask":
             return []

@@ -4,19 +4,31 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from avtempo.benchmarks.base import Total
-from avtempo.benchmarks.omni_duplexeval import DESCRIPTIONS, REMINDERS
+from avtempo.benchmarks.base import Benchmark, Total
+from avtempo.benchmarks.omni_duplexeval import DESCRIPTIONS, REMINDERS, OmniDuplexEval
+from avtempo.benchmarks.omni_duplexeval.rubric import BEST
+from avtempo.benchmarks.omni_duplexeval.spoken import pieces
 from avtempo.benchmarks.omni_duplexeval.windows import REMINDER_SECONDS
 from avtempo.items import Item, Response
 from avtempo.report.formats.base import Format, Mark
 from avtempo.report.numbers import Numbers
-from avtempo.report.plot import Plot, style, with_values
+from avtempo.report.plot import Plot, style, unnamed, with_values
 from avtempo.report.results import Results
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _OFFICIAL_COUNTS = dict.fromkeys(DESCRIPTIONS, 50) | dict(zip(REMINDERS, (128, 99, 133), strict=True))
+
+
+def _sentence(one: dict[str, Any]) -> dict[str, Any]:
+    unscored = "left out" if one["relevant"] is None else "irrelevant"
+    return {
+        "sentence": one["text"],
+        "score": unscored if one["score"] is None else one["score"],
+        "reason": one["reason"],
+        "windows": "\n".join(f"{part['start']:g}–{part['end']:g}\xa0s:\xa0{part['score']}" for part in one["windows"]),
+    }
 
 
 def _content_against_temporal(numbers: Numbers, systems: list[str], tasks: list[str]) -> Plot:
@@ -29,7 +41,7 @@ def _content_against_temporal(numbers: Numbers, systems: list[str], tasks: list[
                 x, y = (numbers.get(system, (task, metric)).value for metric in ("temporal", "content"))
                 if x is not None and y is not None:
                     large = {"markersize": 10, "markeredgecolor": "white"} if task == "RTD" else {"alpha": 0.6}
-                    points += axes.plot([x], [y], linestyle="", **look | large | {"label": "_"})
+                    points += axes.plot([x], [y], linestyle="", **unnamed(look | large))
             points[-1].set_label(look["label"])
         axes.set(xlabel="When: temporal", ylabel="What: content", xlim=(-4, 104), ylim=(-4, 104))
 
@@ -57,22 +69,28 @@ class OmniDuplexEvalFormat(Format):
         windows = [Mark(time, time + REMINDER_SECONDS, "time to remind", "window") for time in answer["events"]]
         return [*(Mark(time, time, "event") for time in answer["events"]), *windows]
 
-    def response_marks(self, item: Item, response: Response, result: Any) -> list[Mark]:
+    def response_marks(self, benchmark: Benchmark, item: Item, response: Response, result: Any) -> list[Mark]:
         if not result or "sentences" not in result:
-            return super().response_marks(item, response, result)
+            assert isinstance(benchmark, OmniDuplexEval)
+            return [Mark(one.start, one.end, one.text) for one in pieces(benchmark, response)]  # with any added latency
         return [
-            Mark(one["start"], one["end"], one["text"] if one["score"] is None else f"{one['score']}/3 {one['text']}")
+            Mark(
+                one["start"],
+                one["end"],
+                one["text"] if one["score"] is None else f"{one['score']}/{BEST} {one['text']}",
+            )
             for one in result["sentences"]
         ]
 
     def verdict(self, result: Any) -> Any:
-        if "sentences" not in result:
+        if "content" not in result:
             return result
-        sentences = [
-            one | {"windows": "\n".join(f"{w['start']:g} to {w['end']:g} s: {w['score']}" for w in one["windows"])}
-            for one in result["sentences"]
-        ]
-        return result | {"sentences": sentences}
+        content = result["content"]
+        return {
+            "content": f"{content['score']:.3g} of {BEST}. {content['reason']}",
+            "errors": content.get("errors"),
+            "sentences": list(map(_sentence, result.get("sentences", ()))),
+        }
 
     def plots(self, numbers: Numbers) -> Iterator[Plot]:
         tasks = [task for task in (*DESCRIPTIONS, "RTD") if (task, "temporal") in numbers.results.totals]
