@@ -131,6 +131,13 @@ def test_only_the_items_that_do_not_fit_are_named(info):
     assert named() == []
 
 
+def test_sound_too_long_for_one_dashscope_part_is_named(info):
+    config = configured({"model": "dashscope/qwen3.5-omni-plus"}, s={"strategy": "offline"})
+    items = [replace(ITEMS[0], id=str(time), time=time) for time in (7000, 8000)]
+    (line,) = too_long(rehearse(config, replace(info, duration=8040), items)["s"].tallies["m"], None)
+    assert line.startswith("8000: a sound or file of about 8.0 MB")
+
+
 def test_the_config_goes_before_the_server_and_the_server_before_the_table():
     known = Model(model="gemini/gemini-3.5-flash")
     assert context_of(known.model_copy(update={"context_tokens": 5}), 7).tokens == 5

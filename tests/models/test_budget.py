@@ -27,11 +27,6 @@ def capped(server, cap, **settings):
     return Model(**server.model(max_cost=cap, params={"max_tokens": 10}, **A_DOLLAR_A_CALL | settings))
 
 
-def start_run(folder):
-    for mark in (folder / layout.STOPPED).glob("*"):
-        mark.unlink()
-
-
 def ask(folder, model, questions, verdict=False):
     """Asks them all at once, and returns each reply or error."""
 
@@ -43,7 +38,6 @@ def ask(folder, model, questions, verdict=False):
         async with Endpoints({"m": model}, JOB, folder / "journal") as endpoints:
             return await asyncio.gather(*(one(endpoints, question) for question in questions), return_exceptions=True)
 
-    start_run(folder)
     return asyncio.run(run())
 
 

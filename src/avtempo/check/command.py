@@ -188,7 +188,7 @@ class _Check:
             )
 
     def room(self) -> None:
-        files = {}
+        files: dict[tuple[object, ...], float] = {}
         for name, data in self._data.items():
             files |= disk.prepared_bytes(self._config, name, data)
         cache = sum(files.values()) + sum(self._endpoints.clips.values())

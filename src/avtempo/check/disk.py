@@ -10,6 +10,7 @@ from avtempo.media.grid import SOUND_RATE, fit
 from avtempo.models.estimates import JPEG_BYTES
 from avtempo.stages.prepare import what_to_prepare
 from avtempo.stages.videos import by_video
+from avtempo.workflow.resources import Sizing
 
 # A reply is kept in the journal and again in a table.
 BYTES_FOR_A_CALL = 500
@@ -28,7 +29,8 @@ def prepared_bytes(config: Config, name: str, data: Data) -> dict[tuple[object, 
             files[info.sha256, fps, shape] = until * fps * math.prod(shape) * JPEG_BYTES
         if sound and info.has_sound:
             files[info.sha256, "sound"] = until * SOUND_RATE * 2
-    return files
+    held = Sizing(config).shards_held(name) / config.benchmarks[name].shards
+    return {file: size * held for file, size in files.items()}
 
 
 def bytes_in(paths: Iterable[Path]) -> int:

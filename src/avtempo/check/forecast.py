@@ -6,6 +6,7 @@ from statistics import fmean
 
 from avtempo.check.counting import Tally
 from avtempo.models.catalog import listed, price
+from avtempo.models.dialects import DASHSCOPE_PART_BYTES
 from avtempo.models.settings import Model
 
 TYPICAL_REPLY = 200
@@ -86,3 +87,6 @@ def too_long(tally: Tally, context: Context | None) -> Iterator[str]:
         elif size.least_bytes > limit * 1e6:
             named.add(scope)
             yield f"{scope}: about {size.least_bytes / 1e6:,.2f} MB, over a max_request_mb of {limit:g}"
+        elif tally.model.family == "dashscope" and size.largest_part > DASHSCOPE_PART_BYTES:
+            named.add(scope)
+            yield f"{scope}: a sound or file of about {size.largest_part / 1e6:,.1f} MB, over DashScope's limit for one"

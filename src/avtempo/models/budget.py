@@ -79,7 +79,7 @@ class Budget:
         self._in_flight: list[_Flight] = []
         self._tokens = [0.0, 0.0]  # estimated, and as the server counted them
         self._settled = asyncio.Condition()
-        self.refusal = self._reached() if self._mark.exists() else ""
+        self.refusal = self._reached() if self._mark.exists() and self._mark.read_text() == str(self.cap) else ""
 
     @classmethod
     def of(cls, name: str, model: Model, journals: Path, job: str) -> "Budget | None":
@@ -131,7 +131,7 @@ class Budget:
             await self._settled.wait_for(lambda: self.refusal or self._may_start(size))
             if not self.refusal and (self._likely(size) > self.left or self.left <= _ROUNDING):
                 self.refusal = self._reached()
-                write_text(self._mark, "")
+                write_text(self._mark, str(self.cap))
                 self._settled.notify_all()
             if self.refusal:
                 raise OverBudget(self.refusal)

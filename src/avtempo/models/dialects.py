@@ -10,7 +10,7 @@ from avtempo.models.messages import Message, Part, Picture, Video, parts_of
 from avtempo.models.settings import Family, Model
 
 # DashScope's limit for one base64 part is 10 MB.
-_DASHSCOPE_PART_BYTES = 7_400_000
+DASHSCOPE_PART_BYTES = 7_400_000
 _JSON_BYTES_PER_PART = 200
 
 
@@ -31,7 +31,7 @@ def _video(video: Video, family: Family) -> dict[str, Any]:
 
 
 def _sound(sound: Sound, family: Family, room: int) -> dict[str, Any]:
-    data, form = sound.encode(min(room, _DASHSCOPE_PART_BYTES) if family == "dashscope" else room)
+    data, form = sound.encode(min(room, DASHSCOPE_PART_BYTES) if family == "dashscope" else room)
     prefix = "data:;base64," if family == "dashscope" else ""
     return {"type": "input_audio", "input_audio": {"data": prefix + _base64(data), "format": form}}
 

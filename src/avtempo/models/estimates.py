@@ -28,6 +28,8 @@ class Size:
     transcribed_seconds: float = 0.0
     least_bytes: float = 0.0
     """On the wire, with sound at its lowest bit rate."""
+    largest_part: float = 0.0
+    """The bytes of its largest sound or file, again at the least."""
     most_output: int | None = None
     """The request's max_tokens."""
 
@@ -75,19 +77,21 @@ def _add(size: Size, part: Any, model: Model, params: Mapping[str, Any]) -> None
         size.least_bytes += len(part)
         return
     kind, recipe, *sampling = part
-    heard = 0.0
+    heard = media = 0.0
     if kind == "sound":
         heard = recipe["end"] - recipe["start"]
-        size.least_bytes += heard * LEAST_SOUND_BYTES * 4 / 3
+        media = heard * LEAST_SOUND_BYTES
     elif kind == "video":
         frames = min(math.ceil(recipe["end"] * sampling[0]), sampling[1] or math.inf)
         size.tokens += frames * _picture_tokens(model, params, *recipe["size"], in_file=True)
-        size.least_bytes += clip_bytes(recipe) * 4 / 3
+        media = clip_bytes(recipe)
         heard = recipe["sound_end"] or 0.0
     else:
         width, height = _SEARCH_PICTURE if kind == "picture" else recipe.get("edits", [recipe])[-1]["size"]
         size.tokens += _picture_tokens(model, params, width, height, in_file=False)
-        size.least_bytes += width * height * JPEG_BYTES * 4 / 3
+        media = width * height * JPEG_BYTES
+    size.least_bytes += media * 4 / 3  # as base64
+    size.largest_part = max(size.largest_part, media)
     if heard:
         size.tokens += heard * _sound_rate(model)
         size.sound_tokens += heard * _sound_rate(model)
