@@ -21,6 +21,7 @@ from avtempo.workflow.failed_jobs import is_hopeless
 from avtempo.workflow.hooks import Hooks
 from avtempo.workflow.job_settings import JobSettings
 from avtempo.workflow.lock import claim
+from avtempo.workflow.ordering import check_jobs_behind_ancient_inputs
 from avtempo.workflow.rescore import protect_moved_results
 from avtempo.workflow.resources import Sizing, grown, identifier
 from avtempo.workflow.scheduling import adjust_snakemake, plan_of
@@ -73,6 +74,7 @@ class Plan:
 
     @classmethod
     def of(cls, workflow: Any, given: dict[str, Any]) -> Self:
+        check_jobs_behind_ancient_inputs()
         try:
             plan = cls._for(workflow, given)
             if workflow.is_main_process and not workflow.output_settings.dryrun:
@@ -124,6 +126,16 @@ class Plan:
     def growing(first: int) -> Callable[[Wildcards, int], int]:
         return lambda wildcards, attempt: grown(first, attempt)
 
+    def prepare_threads(self, wildcards: Wildcards) -> int:
+        """On one machine, leave a core for each model, so that one shard is answered while the next is prepared."""
+        wanted, name = self.sizing.threads("prepare")(wildcards), wildcards.benchmark
+        workflow = self._workflow
+        cores = workflow.resource_settings.cores
+        if not (cores and workflow.local_exec and workflow.is_main_process) or self.config.benchmarks[name].shards == 1:
+            return wanted
+        models = {model for system in self._readers(name) for model in self.config.systems[system].model_names()}
+        return min(wanted, max(1, cores // 2, cores - max(1, len(models))))
+
     def stays_on_submit_host(self, job: Any) -> bool:
         stage = job.rule.resources.get("stage")
         return stage is not None and self.sizing.request(self.sizing.work(stage.value, job.wildcards)).on_submit_host
@@ -148,6 +160,30 @@ class Plan:
     def shards(self, wildcards: Wildcards) -> list[str]:
         count = self.config.benchmarks[wildcards.benchmark].shards
         return [f"{wildcards.benchmark}/{wildcards.system}/shards/{shard}.parquet" for shard in range(count)]
+
+    def _readers(self, name: str) -> list[str]:
+        """The systems that read this benchmark's prepared media."""
+        config = self.config
+        return [one for one in config.systems_of(name) if config.looks(name, one) and config.systems[one].needs_media]
+
+    def users_of(self, wildcards: Wildcards) -> list[str]:
+        name = wildcards.benchmark
+        return [f"{name}/{system}/shards/{wildcards.shard}.parquet" for system in self._readers(name)]
+
+    def drops(self, wildcards: Wildcards) -> list[str]:
+        return [
+            f"{name}/_prepared/{shard}.dropped"
+            for name in self.origins
+            if self.config.benchmarks[name].drop_prepared and self._readers(name)
+            for shard in range(self.config.benchmarks[name].shards)
+        ]
+
+    def room_for(self, wildcards: Wildcards) -> list[Any]:
+        """The shard that must be dropped before this one is prepared. Decoding would otherwise outrun the models."""
+        from snakemake.io import ancient
+
+        earlier = int(wildcards.shard) - self.sizing.shards_held(wildcards.benchmark)
+        return [ancient(f"{wildcards.benchmark}/_prepared/{earlier}.dropped")] if earlier >= 0 else []
 
     def media_for_judge(self, wildcards: Wildcards) -> list[str]:
         return [f"{wildcards.graded}/media.parquet"] if self.config.benchmarks[wildcards.graded].grader_looks else []
