@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 COMPILE := $(BIN)/uv pip compile --quiet pyproject.toml --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: install demo demo-model test test-slow lint pins
+.PHONY: install demo demo-model test test-slow lint perf pins
 
 install: .venv/.installed
 
@@ -29,6 +29,12 @@ $(BIN)/uv:
 	.venv-model/bin/pip install --quiet --disable-pip-version-check -r envs/requirements-model.txt
 	touch $@
 
+# The baselines of `make perf`.
+.venv-perf/.installed: envs/requirements-perf.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-perf
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-perf/bin/python -r envs/requirements-perf.txt
+	touch $@
+
 demo: .venv/.installed
 	$(BIN)/avtempo demo
 
@@ -48,6 +54,10 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile rules
 	$(BIN)/snakemake --lint
+
+# Some rows alone: make perf PERF="seeking cutting". All options: make perf PERF=--help.
+perf: .venv/.installed .venv-perf/.installed
+	$(BIN)/python -m perf $(PERF)
 
 # After a change to the dependencies in pyproject.toml.
 pins: | $(BIN)/uv

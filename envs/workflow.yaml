@@ -1,7 +1,146 @@
-# The workflow's own rules under `--sdm conda`.
+# The workflow's own rules under `--sdm conda`. `make pins` copies the list below from requirements.txt.
 channels:
   - conda-forge
   - nodefaults
 dependencies:
   - python=3.11
   - pip
+  - pip:
+      - aiohappyeyeballs==2.7.1
+      - aiohttp==3.14.5
+      - aiolimiter==1.3.0
+      - aiosignal==1.4.0
+      - annotated-types==0.8.0
+      - anyio==4.16.0
+      - argparse-dataclass==2.0.0
+      - attrs==26.1.0
+      - av==18.1.1 ; python_full_version < '3.12'
+      - av==19.1.0 ; python_full_version >= '3.12'
+      - bm25s==0.3.17
+      - boto3==1.45.8
+      - botocore==1.45.8
+      - brotli==1.2.1 ; implementation_name == 'cpython' and sys_platform != 'ios'
+      - brotlicffi==1.2.1.0 ; implementation_name != 'cpython'
+      - cachetools==7.3.6
+      - certifi==2026.10.19.post1
+      - cffi==2.1.1 ; implementation_name != 'cpython'
+      - charset-normalizer==3.5.3
+      - click==8.5.1
+      - colorama==0.4.6 ; sys_platform == 'win32'
+      - conda-inject==1.3.2
+      - configargparse==1.10.2
+      - connection-pool==0.0.3
+      - contourpy==1.3.3 ; python_full_version < '3.12'
+      - contourpy==1.4.0 ; python_full_version >= '3.12'
+      - cycler==0.12.1
+      - deno==2.9.8
+      - docutils==0.22.4
+      - dpath==2.2.0
+      - fastjsonschema==2.22.3
+      - fastuuid==0.14.0 ; python_full_version < '3.15'
+      - ffmpeg-python==0.2.0
+      - filelock==4.7.0
+      - fonttools==4.69.1
+      - frozenlist==1.8.0
+      - fsspec==2026.9.0
+      - future==1.0.0
+      - gitdb==4.0.12
+      - gitpython==3.2.1
+      - greenlet==3.5.6 ; platform_machine == 'AMD64' or platform_machine == 'WIN32' or platform_machine == 'aarch64' or platform_machine == 'amd64' or platform_machine == 'ppc64le' or platform_machine == 'win32' or platform_machine == 'x86_64'
+      - h11==0.16.0
+      - h2==4.4.1
+      - hf-xet==1.8.2 ; platform_machine == 'AMD64' or platform_machine == 'ARM64' or platform_machine == 'aarch64' or platform_machine == 'amd64' or platform_machine == 'arm64' or platform_machine == 'x86_64'
+      - hpack==4.2.0
+      - httpcore==1.0.9
+      - httpcore2==2.18.2 ; sys_platform != 'emscripten'
+      - httpx==0.29.0
+      - httpx2==2.18.2
+      - httpx2-jsfetch==1.0 ; python_full_version >= '3.12' and sys_platform == 'emscripten'
+      - huggingface-hub==2.8.0
+      - humanfriendly==10.1
+      - hyperframe==6.2.1
+      - idna==3.22
+      - imagehash==4.3.2
+      - imageio-ffmpeg==0.8.2
+      - immutables==0.21
+      - importlib-metadata==8.9.0
+      - jinja2==3.1.6
+      - jiter==0.21.0
+      - jmespath==1.1.0
+      - jsonschema==4.26.0
+      - jsonschema-specifications==2025.9.1
+      - jupyter-core==5.9.1
+      - kiwisolver==1.5.1
+      - litellm==1.114.2
+      - markupsafe==3.0.4
+      - matplotlib==3.11.2
+      - multidict==7.3.0
+      - mutagen==1.48.1
+      - nbformat==5.11.1
+      - networkx==3.6.1 ; python_full_version < '3.12'
+      - networkx==3.7 ; python_full_version >= '3.12'
+      - numpy==2.4.6 ; python_full_version < '3.12'
+      - numpy==2.5.5 ; python_full_version >= '3.12'
+      - openai==3.76.1
+      - packaging==25.0
+      - pandas==3.1.2
+      - pillow==13.0.0
+      - platformdirs==4.16.0
+      - propcache==0.5.4
+      - psutil==7.2.2
+      - pulp==3.3.2
+      - pyarrow==27.0.0
+      - pycparser==3.12 ; implementation_name != 'PyPy' and implementation_name != 'cpython'
+      - pycryptodomex==3.24.2
+      - pydantic==2.14.4
+      - pydantic-core==2.50.5
+      - pydantic-settings==2.16.4
+      - pyparsing==3.3.4
+      - pyreadline3==3.5.6 ; sys_platform == 'win32'
+      - python-dateutil==4.0.0
+      - python-dotenv==1.2.4
+      - pywavelets==1.9.0 ; python_full_version < '3.12'
+      - pywavelets==1.10.0 ; python_full_version >= '3.12'
+      - pyyaml==6.0.5
+      - rapidfuzz==4.0.1
+      - referencing==0.37.0
+      - regex==2026.12.23
+      - requests==2.34.2
+      - rpds-py==2026.9.1
+      - s3transfer==0.19.5
+      - scipy==1.17.1 ; python_full_version < '3.12'
+      - scipy==1.18.1 ; python_full_version >= '3.12'
+      - smart-open==7.7.1
+      - smmap==5.0.3
+      - snakemake==9.27.2
+      - snakemake-executor-plugin-slurm==2.8.0
+      - snakemake-executor-plugin-slurm-jobstep==0.6.1
+      - snakemake-interface-common==1.23.0
+      - snakemake-interface-executor-plugins==9.4.0
+      - snakemake-interface-logger-plugins==2.1.0
+      - snakemake-interface-report-plugins==1.3.0
+      - snakemake-interface-scheduler-plugins==2.0.2
+      - snakemake-interface-storage-plugins==4.4.1
+      - sniffio==1.3.1
+      - sqlalchemy==2.0.59
+      - sqlmodel==0.0.37
+      - tabulate==0.10.0
+      - tenacity==9.2.1
+      - throttler==1.2.3
+      - tiktoken==0.14.0
+      - tokenizers==0.23.3
+      - tqdm==4.70.2
+      - traitlets==5.16.1
+      - truststore==0.10.5 ; sys_platform != 'emscripten'
+      - typing-extensions==4.16.0
+      - typing-inspection==0.4.5
+      - tzdata==2026.6
+      - urllib3==2.8.1
+      - websockets==17.4
+      - webvtt-py==0.6.0
+      - wrapt==2.5.2
+      - yarl==1.25.1
+      - yt-dlp==2026.12.12
+      - yt-dlp-ejs==0.9.0
+      - yte==1.9.4
+      - zipp==4.1.2

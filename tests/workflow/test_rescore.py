@@ -1,0 +1,72 @@
+"""A results folder on another machine."""
+
+import shutil
+
+import pytest
+
+from avtempo.cli import main
+from support.clips import clock_video
+from support.project import Project
+from support.server import error
+from support.trace import record, trace_release
+
+
+def configured(project, server):
+    trace_release(project.folder / "data", [record("a"), record("b"), record("c", "Cat3")])
+    clock_video(project.folder / "data/media/a.mp4", 6)
+    (project.folder / "data/cat1.j2").write_text("In my own words: {{ question }}")
+    trace = {"format": "avtrace", "annotations": "data/test.json", "media": "data/media", "sha256": "any"}
+    project.env["M_KEY"] = "a-long-secret"
+    project.config |= {
+        "models": {"m": server.model(api_key_env="M_KEY")},
+        "systems": {"s": {"strategy": "offline", "model": "m", "input": {"max_frames": 2, "audio": False}}},
+        "benchmarks": {"trace": trace | {"prompts": {"cat1": "data/cat1.j2"}}, "again": {"responses_from": "trace"}},
+    }
+    return project
+
+
+def test_results_alone_are_rescored_and_a_run_without_the_data_loses_nothing(project, serve, tmp_path):
+    server = serve(lambda request: "2.5" if "Question a" in request.text else "no")
+    configured(project, server).run()
+    before = project.rows("report/metrics.parquet")
+    assert len(server.take()) == 3 and project.metrics("trace", "s")["Cat1", "acc@1s"]["value"] == 0.5
+
+    elsewhere = Project(tmp_path / "elsewhere", **project.config)
+    shutil.copytree(project.results, elsewhere.results, copy_function=shutil.copy)
+    shutil.rmtree(project.folder)
+    for path in elsewhere.results.glob("*/s/scores.parquet"):
+        path.unlink()
+    for name in ("report", "journal", "cache"):
+        shutil.rmtree(elsewhere.results / name, ignore_errors=True)
+    del elsewhere.config["benchmarks"]["trace"]["prompts"]
+
+    assert "avtempo rescore" in elsewhere.avtempo("run", "my.yaml", ok=False)
+    assert "0.500" in elsewhere.avtempo("rescore", "results")
+    assert elsewhere.rows("report/metrics.parquet") == before and server.take() == []
+    assert (elsewhere.results / "report/index.html").exists()
+
+
+@pytest.mark.slow
+def test_moved_with_its_data_it_makes_no_call_and_a_run_that_failed_is_not_rescored(project, serve, tmp_path):
+    server = serve(lambda request: "2.5")
+    configured(project, server).run()
+    before = project.rows("report/metrics.parquet")
+    assert len(server.take()) == 3
+
+    shutil.copytree(project.folder, tmp_path / "moved", copy_function=shutil.copy)
+    shutil.rmtree(project.folder)
+    moved = Project(tmp_path / "moved", **project.config)
+    moved.avtempo("run", "my.yaml")
+    assert moved.rows("report/metrics.parquet") == before and server.take() == []
+
+    moved.env = project.env
+    moved.config["models"]["m"]["revision"] = "next"
+    server.reply = lambda request: error(503)
+    moved.avtempo("run", "my.yaml", ok=False)
+    assert "trace/s/responses.parquet is out of date" in moved.avtempo("rescore", ok=False)
+    assert not (moved.results / "report").exists()
+
+
+def test_another_folder_is_refused(tmp_path, capsys):
+    assert main(["rescore", str(tmp_path)]) == 1
+    assert "is no results folder" in capsys.readouterr().err and not list(tmp_path.iterdir())

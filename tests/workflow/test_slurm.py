@@ -1,0 +1,131 @@
+"""The workflow on a real SLURM that has no accounting."""
+
+import os
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+
+from support import duplex
+from support.arena import arena_release, question
+from support.clips import clock_video
+from support.project import BIN, REPOSITORY, Project, kill_tree, wait_until
+from support.served import Served
+from support.slurm import one_node_cluster
+from support.trace import record, trace_release
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
+
+IMPATIENT = ["--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"]
+CLUSTER = {"partition": "cpu", "gpu_partition": "gpu", "rules": {"prepare": {"cpus": 2}}}
+
+
+@pytest.fixture
+def cluster():
+    with one_node_cluster() as cluster:
+        yield cluster
+
+
+@contextmanager
+def submitted(cluster, project, *command):
+    """A run on the submit host. Yields functions that wait for something to happen, and for the run's end."""
+    log = project.folder / "submit.log"
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            cluster.inside(*command, *IMPATIENT, folder=project.folder),
+            env=os.environ | project.env,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+
+    def until(condition):
+        wait_until(lambda: condition() or process.poll() is not None, 900)
+        assert condition(), log.read_text()[-6000:] + project.logs()[-3000:]
+
+    def end(ok):
+        assert (process.wait(1200) == 0) == ok, log.read_text()[-6000:]
+        return log.read_text()
+
+    try:
+        yield until, end
+    finally:
+        if process.poll() is None:
+            kill_tree(process)
+
+
+def three_benchmarks(folder):
+    trace = trace_release(folder / "trace", [record(f"q{number}") for number in range(6)])
+    video = clock_video(folder / "trace/media/a.mp4", 6, marks=[("red", 2, 4)])
+    questions = [question("RTP", 2, "What colour?"), question("RTP", 4, "And now?"), question("RTP", 5, "At last?")]
+    arena = arena_release(folder / "arena", questions, 6)
+    (folder / "arena/media/v1.mp4").write_bytes(video.read_bytes())
+    rows = [duplex.row(1, "Tell me when it is red.", video=video, reminder1="2", reminder2="3")]
+    annotations = duplex.write_release(folder / "duplex", {"PR_event_reminder": rows})
+    return {"trace": trace, "arena": arena, "duplex": {"format": "omni-duplexeval", "annotations": str(annotations)}}
+
+
+def project_with(folder, benchmarks):
+    served = Served(folder / "server")
+    system = {"strategy": "recent_window", "model": "m", "input": {"audio": False, "transcript": False}}
+    model = served.model(resources={"gpus": 2, "cpus": 2, "mem_mb": 6000, "runtime": 100})
+    return served, Project(folder, models={"m": model}, systems={"s": system}, benchmarks=benchmarks, cluster=CLUSTER)
+
+
+def numbers(project):
+    """All but the signature, which tells the two stand-ins apart by their commands."""
+    return [row | {"signature": ""} for row in project.rows("report/metrics.parquet") if "latency" not in row["metric"]]
+
+
+def test_all_benchmarks_survive_a_cancel_and_a_preemption_and_score_as_on_one_machine(cluster, tmp_path):
+    benchmarks = three_benchmarks(tmp_path / "data")
+    served, project = project_with(tmp_path / "on slurm", benchmarks)
+    served_here, here = project_with(tmp_path / "here", benchmarks)
+    served.steer(hold_after=1)
+
+    with submitted(cluster, project, BIN / "avtempo", "run", project.save(), "--slurm") as (until, end):
+        until(lambda: len(served.events("hold")) == 1)
+        (project.folder / "my.yaml").write_text("half: [edited")  # jobs in the queue keep the config of their run
+        served.steer(hold_after=2)
+        cancelled = served.events("hold")[0]["job"]
+        cluster.ask("scancel", cancelled)
+
+        until(lambda: len(served.events("hold")) == 2)
+        served.steer()
+        preempted = served.events("hold")[1]["job"]
+        cluster.ask("sbatch", "--partition=urgent", "--gpus=2", "--mem=10", "--output=/dev/null", "--wrap=true")
+        here.run()
+        end(ok=True)
+
+    assert sorted(served.answered()) == sorted(served_here.answered()) and len(served.answered()) >= 12
+    assert numbers(project) == numbers(here)
+    for name in benchmarks:
+        assert project.scores(name, "s") == here.scores(name, "s") != {}
+    assert 0 < project.metrics("trace", "s")["Cat1", "acc@1s"]["value"] < 1
+
+    jobs = {job["id"]: job for job in cluster.jobs()}
+    assert (jobs[cancelled]["state"], jobs[preempted]["state"]) == ("CANCELLED", "PREEMPTED")
+    placed = sorted((job["rule"].split("_")[1], job["partition"]) for job in jobs.values())
+    assert placed == [("infer", "gpu")] * 5 + [("prepare", "cpu")] * 3, "small steps stay on the submit host"
+    attempts = [(job["memory"], job["time"]) for job in jobs.values() if job["rule"] == jobs[cancelled]["rule"]]
+    assert attempts[:2] == [("10000M", "1:40:00"), ("15000M", "2:30:00")]
+
+    # Two GPUs make one server that has both, not two servers.
+    starts = [start["variables"] for start in served.events("start")]
+    assert sorted(start["SLURM_JOB_ID"] for start in starts) == sorted(i for i in jobs if "infer" in jobs[i]["rule"])
+    assert {start["CUDA_VISIBLE_DEVICES"] for start in starts} == {"0,1"}
+
+
+def test_a_refused_key_is_submitted_once_and_named(cluster, tmp_path):
+    served = Served(tmp_path / "server")
+    served.steer(status=401)
+    project = Project(
+        tmp_path / "project",
+        models={"m": served.model()},
+        systems={"s": {"strategy": "offline", "model": "m", "input": {"video": "none", "audio": False}}},
+        benchmarks={"trace": trace_release(tmp_path / "data", [record("a")])},
+    )
+    command = [BIN / "snakemake", "-s", REPOSITORY / "Snakefile", "--configfile", project.save()]
+    with submitted(cluster, project, *command, "--profile", REPOSITORY / "profiles/slurm") as (_, end):
+        assert "refused the key" in end(ok=False)
+    assert [(job["state"], job["partition"]) for job in cluster.jobs()] == [("FAILED", "main")]

@@ -1,0 +1,82 @@
+"""What each job asks for and where it goes. test_slurm.py checks that SLURM is asked for just that."""
+
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from avtempo.config.schema import Config
+from avtempo.workflow import failed_jobs, scheduling
+from avtempo.workflow.resources import Sizing
+
+MODELS = {
+    "big": {"model": "hosted_vllm/m", "serve": "run {port}", "resources": {"gpus": 2, "gpu_model": "h100"}},
+    "own": {"model": "hosted_vllm/m", "serve": "run {port}", "resources": {"gpus": 1, "partition": "mine"}},
+    "tiny": {"model": "hosted_vllm/m", "serve": "run {port}", "replicas": 3},
+    "api": {"model": "openai/gpt-4o"},
+    "near": {"model": "hosted_vllm/m", "api_base": "http://localhost:8000/v1"},
+}
+SYSTEMS = {name: {"strategy": "offline", "model": name} for name in MODELS} | {
+    "import": {"strategy": "imported", "path": "replies.jsonl"},
+    "detector": {"strategy": "signal_detector"},
+}
+CLUSTER = {"account": "lab", "partition": "cpu", "gpu_partition": "gpu", "online": "net"}
+
+
+def sizing(normalizer="rules", **cluster):
+    benchmark = {"format": "avtrace", "annotations": "a.json", "media": "media", "normalizer": normalizer}
+    given = {"models": MODELS, "systems": SYSTEMS, "benchmarks": {"b": benchmark}, "cluster": CLUSTER | cluster}
+    return Sizing(Config.model_validate(given))
+
+
+def request(sizes, stage, system=None):
+    return sizes.request(sizes.work(stage, SimpleNamespace(benchmark="b", graded="b", system=system)))
+
+
+def place(sizes, stage, system=None):
+    asked = request(sizes, stage, system)
+    return "submit host" if asked.on_submit_host else asked.resources.partition
+
+
+def test_where_jobs_go():
+    places = {system: place(sizing(), "infer", system) for system in SYSTEMS}
+    assert places == {"big": "gpu", "own": "mine", "tiny": "cpu", "api": "net", "detector": "cpu"} | {
+        "near": "submit host",
+        "import": "submit host",
+    }
+    assert [place(sizing(), stage) for stage in ("prepare", "transcribe")] == ["cpu", "submit host"]
+    assert [place(sizing(name), "normalize") for name in ("rules", "api", "big")] == ["submit host", "net", "gpu"]
+    assert [place(sizing(online="submit-host"), "infer", name) for name in ("api", "big")] == ["submit host", "gpu"]
+    assert place(sizing(rules={"normalize": {"partition": "fat"}}), "normalize") == "fat"
+
+
+def test_sizes_add_up_and_grow_within_limits():
+    big = request(sizing(), "infer", "big").resources
+    assert (big.gpus, big.gpu_model, big.cpus, big.mem_mb, big.account) == (2, "h100", 8, 68_000, "lab")
+    assert [sizing().limited(big, attempt) for attempt in (1, 2, 6)] == [
+        (68_000, 720),
+        (102_000, 1080),
+        (238_000, 1440),
+    ]
+    assert sizing(max_runtime=240, max_mem_mb=80_000).limited(big, 2) == (80_000, 240)
+    assert request(sizing(rules={"prepare": {"cpus": 32}}), "prepare").resources.cpus == 32
+    assert sizing().limits() == {f"model_{name}": 3 if name == "tiny" else 1 for name in MODELS}
+    assert sizing().most_gpus() == 2
+
+
+def test_a_job_that_says_why_it_failed_is_retried_only_if_that_may_pass(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    verdicts = []
+    for _ in range(3):
+        failed_jobs.note(Path("a.log"), "the server died", may_pass=True)
+        verdicts.append(failed_jobs.is_hopeless(tmp_path, Path("a.log")))
+    failed_jobs.note(Path("b.log"), "bad key", may_pass=False)
+    assert verdicts == [False, False, True]
+    assert failed_jobs.is_hopeless(tmp_path, Path("b.log")) and not failed_jobs.is_hopeless(tmp_path, Path("c.log"))
+
+
+@pytest.mark.parametrize(("then", "expected"), [("PREEMPTED", "CANCELLED"), ("PENDING", "PENDING")])
+def test_a_preempted_job_is_given_up_unless_slurm_queues_it_again(then, expected):
+    watch = scheduling.Watch()
+    watch.waiting = ["7"]
+    assert [watch.settle({"7": state})["7"] for state in ("PREEMPTED", then)] == ["PREEMPTED", expected]
