@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tqdm import tqdm
+
 from avtempo import layout, tables
 from avtempo.benchmarks.base import Case
 from avtempo.check.counting import BLANK, CountingCalls, CountingEndpoints, Tally
@@ -68,7 +70,7 @@ class Rehearsal:
         self, items: Sequence[Item], do: Callable[[list[Item]], Awaitable[None]], *, whole: bool
     ) -> dict[str, Tally]:
         unpaid, left = 0, len(items)
-        for video in by_video(items):
+        for video in tqdm(by_video(items), self.name, unit="video", leave=False, disable=None, delay=1):
             before = self.endpoints.new_calls()
             if before >= ENOUGH_CALLS and not whole:
                 break

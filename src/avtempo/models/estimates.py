@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from avtempo.models.settings import Model
@@ -41,16 +42,20 @@ def text_tokens(text: str) -> float:
 
 
 def _picture_tokens(model: Model, params: Mapping[str, Any], width: int, height: int, *, in_file: bool) -> float:
-    name = model.model.lower()
-    if model.family == "gemini":
+    level = str(params.get("media_resolution") or params.get("mediaResolution")).lower().rpartition("_")[2]
+    return _tokens_of_shape(model.model.lower(), level, width, height, in_file)
+
+
+@lru_cache(1024)
+def _tokens_of_shape(name: str, level: str, width: int, height: int, in_file: bool) -> float:
+    if "gemini" in name:
         if re.search(r"gemini-[12]", name):
             tiles = 1 if in_file or max(width, height) <= 384 else math.ceil(width / 768) * math.ceil(height / 768)
             return 258 * tiles
-        level = str(params.get("media_resolution") or params.get("mediaResolution")).lower().rpartition("_")[2]
         return (280 if level == "high" else 70) if in_file else _GEMINI_3_PICTURE.get(level, 1120)
     if "gemma" in name:
         return 70 if in_file else 280
-    if model.provider in ("openai", "azure") and re.search(r"gpt-|(^|/)o\d", name):
+    if re.search(r"(^|/)(gpt-|o\d)", name):
         scale = min(1.0, 2048 / max(width, height), 768 / min(width, height))
         return 85 + 170 * math.ceil(width * scale / 512) * math.ceil(height * scale / 512)
     patch = 32 if "qwen3" in name else 28
