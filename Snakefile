@@ -25,3 +25,4 @@ rule all:
     default_target: plan.is_default_target
     input:
         rules.report.output,
+        plan.drops,

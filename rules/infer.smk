@@ -22,7 +22,7 @@ rule infer:
 
 
 rule gather:
-    """Join a system's shards."""
+    """Join a system's shards. A single one is copied, which saves starting Python."""
     input:
         settings=plan.settings.gather,
         shards=plan.shards,
@@ -38,5 +38,7 @@ rule gather:
         runtime=plan.growing(20),
     params:
         script=plan.script("gather"),
+        parts=lambda wildcards: len(plan.shards(wildcards)),
     shell:
-        "{params.script:q} {input.settings:q} --log {log:q} --shards {input.shards:q} --responses {output:q}"
+        "if [ {params.parts} = 1 ]; then cp {input.shards:q} {output:q} 2>{log:q}; else"
+        " {params.script:q} {input.settings:q} --log {log:q} --shards {input.shards:q} --responses {output:q}; fi"

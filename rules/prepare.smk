@@ -4,13 +4,14 @@ rule prepare:
         settings=plan.settings.prepare,
         blind="{benchmark}/items.parquet",
         media="{benchmark}/media.parquet",
+        room=plan.room_for,
     output:
         "{benchmark}/_prepared/{shard}.parquet",
     log:
         "logs/{benchmark}/prepare-{shard}.log",
     conda:
         "../envs/workflow.yaml"
-    threads: plan.sizing.threads("prepare")
+    threads: plan.prepare_threads
     resources:
         **plan.sizing.of("prepare"),
     params:
@@ -18,6 +19,30 @@ rule prepare:
     shell:
         "{params.script:q} {input.settings:q} --log {log:q} --threads {threads} --items {input.blind:q}"
         " --media {input.media:q} --prepared {output:q}"
+
+
+rule drop:
+    """With `drop_prepared`, delete one shard's prepared media once every system has used it."""
+    input:
+        settings=plan.settings.drop,
+        media="{benchmark}/media.parquet",
+        prepared="{benchmark}/_prepared/{shard}.parquet",
+        used=plan.users_of,
+    output:
+        "{benchmark}/_prepared/{shard}.dropped",
+    log:
+        "logs/{benchmark}/drop-{shard}.log",
+    priority: 1
+    localrule: True
+    conda:
+        "../envs/workflow.yaml"
+    resources:
+        mem_mb=plan.growing(1000),
+        runtime=plan.growing(30),
+    params:
+        script=plan.script("drop"),
+    shell:
+        "{params.script:q} {input.settings:q} --log {log:q} --media {input.media:q} --done {output:q}"
 
 
 rule transcribe:

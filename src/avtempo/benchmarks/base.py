@@ -123,6 +123,7 @@ class Benchmark(Prompted):
     transcripts: Transcripts = Transcripts()
     on_error: Literal["stop", "skip"] = "stop"
     shards: PositiveInt = 1
+    drop_prepared: bool = False
     systems: tuple[Name, ...] | None = None
     responses_from: Name | None = None
 

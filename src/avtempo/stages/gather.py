@@ -7,14 +7,11 @@ import pyarrow as pa
 
 from avtempo import tables
 from avtempo.items import Response
+from avtempo.stages.signatures import response_notes
 
 
 def gather(shards: Sequence[Path], output: Path) -> None:
     notes = [tables.read_notes(path) for path in shards]
-    signature = notes[0]["signature"]
-    if sources := sorted({source for shard in notes for source in shard["transcripts"]}):
-        signature["transcript"] = ",".join(sources)
+    whole = response_notes(notes[0]["signature"], {source for shard in notes for source in shard["transcripts"]})
     joined = pa.concat_tables(tables.read_arrow(path) for path in shards).sort_by("id").combine_chunks()
-    tables.write_arrow(
-        output, joined.replace_schema_metadata(tables.schema(Response, {"signature": signature}).metadata)
-    )
+    tables.write_arrow(output, joined.replace_schema_metadata(tables.schema(Response, whole).metadata))

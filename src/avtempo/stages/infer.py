@@ -19,7 +19,7 @@ from avtempo.media.view import View
 from avtempo.models.calls import finish_all
 from avtempo.models.endpoint import Endpoints
 from avtempo.stages.imports import imported_responses
-from avtempo.stages.signatures import model_signature
+from avtempo.stages.signatures import model_signature, response_notes
 from avtempo.stages.videos import RETRY_ADVICE, Progress, by_video, media_fault, read_media, side_by_side, stop_at_cap
 from avtempo.systems.base import System
 from avtempo.systems.driver import Lane, lanes, takes, unsupported
@@ -105,7 +105,7 @@ def _notes(task: Task, system: System, transcripts: Mapping[str, Transcript]) ->
         settings = system.model_dump(mode="json", exclude={"prompts", "published_as", *system.local_keys})
         settings["strategy"] = signature["strategy"]
         signature["setup"] = digest([settings, system.prompt_digests()])[:6]
-    return {"signature": signature, "transcripts": sorted({entry.source for entry in transcripts.values()})}
+    return response_notes(signature, {entry.source for entry in transcripts.values()})
 
 
 def infer(task: Task, items_path: Path, media_path: Path | None, transcripts_path: Path | None, output: Path) -> None:

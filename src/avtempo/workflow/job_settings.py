@@ -88,6 +88,9 @@ class JobSettings:
             shard=int(wildcards.shard),
         )
 
+    def drop(self, wildcards: Any) -> str:
+        return self._task("drop", wildcards.benchmark, shard=int(wildcards.shard))
+
     def transcribe(self, wildcards: Any) -> str:
         asr = self._config.benchmarks[wildcards.benchmark].transcripts.asr
         return self._task("transcribe", wildcards.benchmark, models=[asr] if asr else [], shard=int(wildcards.shard))
@@ -163,9 +166,8 @@ class JobSettings:
     ) -> str:
         benchmark, systems = self._config.benchmarks[name], systems or {}
         label = "/".join(filter(None, [name, stage, part, "" if shard is None else str(shard)]))
-        section = benchmark.model_dump(
-            mode="json", exclude={"systems", "responses_from", *without, *(() if grading else benchmark.grading_keys)}
-        )
+        unread = {"systems", "responses_from", "drop_prepared", *without, *(() if grading else benchmark.grading_keys)}
+        section = benchmark.model_dump(mode="json", exclude=unread)
         section["prompts"] = {key: path for key, path in section["prompts"].items() if key in (prompts or {})}
         task = {
             "label": label,

@@ -153,6 +153,16 @@ class Sizing:
         slots = {plugin.slot: plugin.replicas for plugin in plugins}
         return {f"model_{identifier(name)}": count for name, count in counts.items()} | slots
 
+    def shards_held(self, name: str) -> int:
+        """How many of a benchmark's shards may lie prepared at once: those in use, and the next."""
+        benchmark = self._config.benchmarks[name]
+        # Jobs that share a max_cost run as one, which needs all its shards.
+        if not benchmark.drop_prepared or any(
+            job[0] == name for jobs in sharing(self._config).values() for job in jobs
+        ):
+            return benchmark.shards
+        return min(benchmark.shards, 1 + max(self.limits().values(), default=1))
+
     def _plugins(self) -> list[Plugin]:
         return [system for system in self._config.systems.values() if isinstance(system, Plugin)]
 

@@ -1,0 +1,55 @@
+"""How work flows through shards: none waits for the last, and what has been used can go."""
+
+import threading
+
+from avtempo.layout import shard_of
+from support.clips import clock_video
+from support.project import Project
+from support.server import ModelServer
+from support.trace import record, trace_release
+
+SHARDS = 4
+
+
+def one_video_a_shard(folder, server, **settings):
+    names = {shard_of(name, SHARDS): name for name in (f"{number}.mp4" for number in range(40))}
+    records = [record(f"q{shard}", video=name, duration=2.0 + shard) for shard, name in names.items()]
+    release = trace_release(folder / "data", records, shards=SHARDS, **settings)
+    for row in records:
+        clock_video(folder / "data" / "media" / row["video_path"], seconds=row["duration"])
+    systems = {"s": {"strategy": "offline", "model": "m", "input": {"audio": False}}}
+    return Project(folder, models={"m": server.model()}, systems=systems, benchmarks={"b": release})
+
+
+def test_one_shard_is_answered_while_the_next_is_prepared_and_each_is_dropped_after_use(tmp_path):
+    seen, lock = [], threading.Lock()
+
+    def reply(request):
+        with lock:
+            prepared = list((project.results / "b" / "_prepared").glob("*.parquet"))
+            seen.append((len(prepared), len(list(project.results.glob("cache/v*/*/frames_*")))))
+        return f"{len(request.images)}"
+
+    with ModelServer(reply) as server:
+        project = one_video_a_shard(tmp_path, server, drop_prepared=True)
+        project.run()
+        assert len(seen) == SHARDS
+        assert seen[0][0] < SHARDS, "the first request waited for the last shard"
+        assert all(1 <= held <= 2 for _, held in seen)
+        assert not list(project.results.glob("cache/v*/*"))
+        assert "decoding" not in project.logs("b/infer-*"), "media was dropped before it had been used"
+        said = {name: row["utterances"][0]["text"] for name, row in project.responses("b", "s").items()}
+        assert said == {f"q{shard}": str(2 + shard) for shard in range(SHARDS)}
+
+        assert "Nothing to be done" in project.run()
+        project.config["benchmarks"]["b"]["drop_prepared"] = False
+        assert "rule infer" not in project.run("--dry-run")
+
+
+def test_a_shard_needs_no_other_and_preparing_leaves_it_a_core(tmp_path):
+    with ModelServer(lambda request: "1") as server:
+        project = one_video_a_shard(tmp_path, server)
+        planned = project.run("b/s/shards/2.parquet", "--dry-run", "--printshellcmds")
+    (command,) = [line for line in planned.splitlines() if "prepare.py" in line]
+    assert "_prepared/2.parquet" in command
+    assert "--threads 1 " in command, "of the 2 cores, one is for the job that calls the model"
