@@ -1,7 +1,6 @@
 # `environment: {conda: transformers}`, for `transformers serve`. To change it, copy it and name the copy.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

@@ -1,7 +1,6 @@
 # `environment: {conda: vllm}`. For Linux with NVIDIA GPUs. To change it, copy it and name the copy.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.12
   - pip

@@ -1,7 +1,6 @@
 # The workflow's own rules under `--sdm conda`. `make pins` copies the list below from requirements.txt.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

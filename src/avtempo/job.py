@@ -14,7 +14,7 @@ from typing import Any, Self
 
 from avtempo import layout
 from avtempo.config.schema import AnyBenchmark, AnySystem, Config
-from avtempo.errors import Interrupted, Stop, listing
+from avtempo.errors import Interrupted, PassingError, Stop, listing
 from avtempo.files import digest, write_text
 from avtempo.models.keys import redact
 from avtempo.models.settings import Model
@@ -141,7 +141,9 @@ class Job:
         try:
             # Snakemake's `onerror` shows it last of all, and only once if several jobs say the same.
             failed_jobs.note(
-                self._arguments.log, message, may_pass=isinstance(error, Interrupted | OSError | MemoryError)
+                self._arguments.log,
+                message,
+                may_pass=isinstance(error, Interrupted | PassingError | OSError | MemoryError),
             )
         except OSError:
             print(message, file=sys.stderr)
@@ -150,6 +152,8 @@ class Job:
     def _explain(self, error: BaseException) -> str:
         if isinstance(error, Stop):
             return str(error)
+        if isinstance(error, PassingError):
+            return f"{error}\nThis may pass: check disk space and memory, and run the same command again."
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             return (
                 f"There is no room left to write under {Path.cwd()}: {error.strerror}. Free some ({layout.CACHE}/ is "

@@ -42,7 +42,7 @@ def test_models_load_once_a_job_and_again_only_for_new_weights(project, tmp_path
 def test_fetch_makes_the_environment_and_needs_no_key(project, tmp_path):
     if not any(map(shutil.which, ("micromamba", "mamba", "conda"))):
         pytest.skip("no conda program is installed")
-    (project.folder / "env.yaml").write_text("channels: [conda-forge, nodefaults]\ndependencies: [zlib]\n")
+    (project.folder / "env.yaml").write_text("channels: [conda-forge]\ndependencies: [zlib]\n")
     served = Served(tmp_path / "server")
     project.env["XDG_CACHE_HOME"] = str(tmp_path / "cache")
     project.config |= {

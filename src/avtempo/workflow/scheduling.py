@@ -11,6 +11,8 @@ from functools import cache
 from typing import Any
 
 SLURM_TIMEOUT = 60
+LONGEST_PAUSE = 6
+"""Between status checks, as a multiple of the shortest."""
 
 
 def plan_of(job: Any) -> Any:
@@ -64,6 +66,9 @@ def _adjust_slurm_plugin() -> None:
         watch.run = executor.run_uuid
         async for job in check(executor, jobs):
             yield job
+        # The plugin backs off to three minutes, and the next job that needs the same model waits that long.
+        longest = LONGEST_PAUSE * executor.workflow.executor_settings.init_seconds_before_status_checks
+        executor.next_seconds_between_status_checks = min(executor.next_seconds_between_status_checks, longest)
 
     async def query_job_status(command: str, logger: Any) -> tuple[dict[str, str] | None, float | None]:
         states, seconds = await query(command, logger)
