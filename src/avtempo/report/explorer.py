@@ -30,7 +30,7 @@ Row = TypeVar("Row")
 
 def _pack(value: Any) -> str:
     """Base64 also means that no reply can end the element that holds it."""
-    text = redact(json.dumps(value, separators=(",", ":"), allow_nan=False))
+    text = redact(json.dumps(value, separators=(",", ":"), allow_nan=False), words=False)
     return base64.b64encode(gzip.compress(text.encode(), 4, mtime=0)).decode()
 
 

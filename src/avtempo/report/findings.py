@@ -70,8 +70,12 @@ def few_sources(numbers: Numbers, columns: list[Column]) -> list[str]:
     shown = [numbers.get(system, column) for column in columns for system in numbers.results.systems]
     if not (rough := [one for one in shown if one.rough]):
         return []
-    every = len(rough) == sum(one.value is not None for one in shown)
-    subject = "Every number" if every else f"Each number in {some((one.task for one in rough), 3)}"
+    solid = [one.task for one in shown if one.value is not None and not one.rough]
+    subject = "Every number"
+    if len(solid) < len(rough) and not set(solid) & {one.task for one in rough}:
+        subject += f" outside {some(solid)}" if solid else ""
+    else:
+        subject = f"In {some(one.task for one in rough)}, at least one number"
     single = " One video gives no interval at all." if any(one.ci_low is None for one in rough) else ""
     return [f"{subject} rests on fewer than {FEW_SOURCES} source videos, too few for an interval to mean much.{single}"]
 

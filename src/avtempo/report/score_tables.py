@@ -65,7 +65,11 @@ def _notes(numbers: Numbers, columns: list[Column]) -> list[str]:
         "Brackets hold 95% bootstrap intervals over source videos. The best value is bold.",
         *legend(numbers, columns),
         *(["↓ Lower is better."] if any(metric.better == "lower" for metric in metrics) else []),
-        *(["(ours) The paper does not define this metric fully."] if any(metric.ours for metric in metrics) else []),
+        *(
+            ["A metric marked (ours) has our definition, and cannot be compared with the paper's."]
+            if any(metric.ours for metric in metrics)
+            else []
+        ),
         *few_sources(numbers, columns),
     ]
 
