@@ -67,6 +67,15 @@ def test_unquoted_values_keep_their_meaning(load):
     assert config.benchmarks["trace"].transcripts.languages == ("no", "on")
 
 
+def test_a_sampling_parameter_in_quotes_is_still_a_number(load):
+    params = (
+        load(("temperature: 0, max_tokens: 512", 'temperature: "0.5", max_tokens: "512", stop: "1"'))
+        .models["qwen"]
+        .params
+    )
+    assert repr(params) == repr({"temperature": 0.5, "max_tokens": 512, "stop": "1"})
+
+
 def test_anchors_and_merges_work(load):
     config = load(("  one:", "  one: &base"), ("benchmarks:", "  two: {<<: *base, input: {fps: 2}}\nbenchmarks:"))
     assert (config.systems["two"].model, config.systems["two"].input.fps) == ("qwen", 2)

@@ -6,7 +6,9 @@ import io
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +16,7 @@ from avtempo.errors import Stop
 
 MAX_FILE_BYTES = 1 << 30
 MAX_NESTING = 64
+MAX_NUMBER = 2**63 - 1
 _NUMBER = re.compile(r"[-+]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,3})?")
 
 
@@ -46,8 +49,7 @@ def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     value = dict(pairs)
     if len(value) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise ValueError(f"the key {next(key for key in value if keys.count(key) > 1)!r} is given twice")
+        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is given twice")
     return value
 
 
@@ -107,7 +109,8 @@ def _table_rows(name: str, text: str) -> Iterator[Record]:
         for cells in reader:
             where = f"{name}, line {first_line + reader.line_num}"
             if any(cell.strip() for column, cell in enumerate(cells) if column >= len(header) or not header[column]):
-                yield Record(where, None, "a cell has no column name above it: is a delimiter in the text unquoted?")
+                advice = f"is a delimiter in the text unquoted, or is line {first_line + 1} not the header?"
+                yield Record(where, None, f"a cell has no column name above it: {advice}")
             elif any(cell.strip() for cell in cells):
                 yield Record(where, {key: cell for key, cell in zip(header, cells, strict=False) if key})
     except csv.Error as error:
@@ -127,9 +130,21 @@ def read_records(path: Path) -> list[Record]:
     if opening == "{" or path.suffix.lower() in (".json", ".jsonl"):
         try:
             return [Record(f"{path.name}, record 1", parse_json(text))]
-        except ValueError:
-            return list(_json_lines(path.name, text))
+        except ValueError as error:
+            lines = list(_json_lines(path.name, text))
+            if len(lines) > 5 and not any(isinstance(line.value, dict) for line in lines):
+                raise Stop(f"{path} is neither JSON nor JSON Lines: {error}.") from error
+            return lines
     return list(_table_rows(path.name, text))
+
+
+def one_spelling(labels: Iterable[str]) -> dict[str, str]:
+    """The commonest spelling of each label, so that letter case, spaces or a form of accent split no group."""
+    commonest: dict[str, str] = {}
+    return {
+        label: commonest.setdefault(unicodedata.normalize("NFKC", label).strip().casefold(), label.strip())
+        for label, _ in Counter(labels).most_common()
+    }
 
 
 def tidy(value: Any, schema: Mapping[str, Any]) -> Any:
@@ -140,7 +155,9 @@ def tidy(value: Any, schema: Mapping[str, Any]) -> Any:
         return _tidy_text(value, schema, kinds)
     if isinstance(value, float) and not math.isfinite(value):
         # pandas writes NaN for an empty cell. Anywhere else it must fail validation, which a float would pass.
-        return None if "null" in kinds and math.isnan(value) else [str(value)]
+        return None if math.isnan(value) and (not kinds or "null" in kinds) else [str(value)]
+    if isinstance(value, int) and abs(value) > MAX_NUMBER:
+        return str(value) if "string" in kinds else [str(value)]  # no float or Parquet column could hold it
     if isinstance(value, float) and value.is_integer() and "integer" in kinds:
         return int(value)
     if isinstance(value, list) and "items" in schema:
@@ -187,7 +204,7 @@ class Checker:
             return None
         value = tidy(record.value, self._schema)
         problems = [
-            f"{'.'.join(map(str, error.absolute_path)) or 'the record'}: {_shortened(error.message)}"
+            f"{'.'.join(map(str, error.absolute_path)) or 'the record'}: {_cause(error)}"
             for error in self._validator.iter_errors(value)
         ]
         if not problems:
@@ -197,5 +214,8 @@ class Checker:
         return None
 
 
-def _shortened(message: str) -> str:
+def _cause(error: Any) -> str:
+    if unit := {"maxLength": "characters", "maxItems": "entries"}.get(error.validator):
+        return f"it has {len(error.instance):,} {unit}, and the limit is {error.validator_value:,}"
+    message: str = error.message
     return message if len(message) <= 200 else f"{message[:100]} ... {message[-100:]}"

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 MAX_REPLY_CHARS = 2_000_000  # a longer text holds no JSON
+MAX_UTTERANCES = 20_000  # in one imported response
 MAX_NESTING = 32  # a deeper value is passed over
 MAX_DIGITS = 400  # so is one with a longer number
 

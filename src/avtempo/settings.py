@@ -57,7 +57,16 @@ def _name(text: str) -> str:
 
 def _absolute(path: Path, info: ValidationInfo) -> Path:
     base: Path = (info.context or {}).get("base") or Path.cwd()
-    return base / path.expanduser()
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a zero byte. In double quotes, a backslash starts an escape")
+    try:
+        return base / path.expanduser()
+    except RuntimeError:
+        raise ValueError(f"{path.parts[0]} is nobody's home folder. For your own, write ~/") from None
+
+
+def local_path(text: str, info: ValidationInfo) -> str:
+    return str(_absolute(Path(text), info))
 
 
 def hub_address(location: str) -> tuple[str, str]:
@@ -72,7 +81,7 @@ def _location(text: str, info: ValidationInfo) -> str:
     if text.startswith(HUB_PREFIX):
         hub_address(text)
         return text
-    return str(_absolute(Path(text), info))
+    return local_path(text, info)
 
 
 def _free_form(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """YAML read without guessing at types, so that `no`, `007` and `1e-3` mean what their field says."""
 
+import itertools
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,10 @@ Lines = dict[tuple[str, ...], str]
 def read_yaml(path: Path) -> tuple[dict[str, Any], Lines]:
     """The file's content, and where each key stands, by its path in lower case."""
     lines: Lines = {}
+    count = itertools.count()  # an alias counts each time that it is used
 
     def convert(node: yaml.Node, trail: tuple[str, ...]) -> Any:
-        if len(trail) > MAX_NESTING or len(lines) > MAX_VALUES:
+        if len(trail) > MAX_NESTING or next(count) > MAX_VALUES:
             raise Stop(f"{path} is nested more than {MAX_NESTING} deep, or has more than {MAX_VALUES:,} values.")
         lines.setdefault(trail, f"{path.name}, line {node.start_mark.line + 1}")
         if isinstance(node, yaml.SequenceNode):
@@ -55,7 +57,7 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], Lines]:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}," if error.problem_mark else ""
         raise Stop(f"{path}{line} is not valid YAML: {error.problem}.") from error
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         raise Stop(f"{path} is not valid YAML: {error}") from error
     if not isinstance(root, yaml.MappingNode):
         raise Stop(f"{path} should hold the keys models, systems and benchmarks. `avtempo init` writes an example.")

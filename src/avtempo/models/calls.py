@@ -11,7 +11,7 @@ from avtempo.items import Call
 from avtempo.media.view import Frame, Sound
 from avtempo.models import chat
 from avtempo.models.messages import Message, Video, assistant, parts_of, recipe, user
-from avtempo.models.verdicts import read_verdict
+from avtempo.models.verdicts import read_verdict, repeats
 from avtempo.replies import split_thinking
 
 if TYPE_CHECKING:
@@ -94,6 +94,11 @@ class Calls:
             thought = split_thinking(entry["raw"])
             try:
                 read_verdict(thought.answer, schema, quoted)
+                # A grader that has been told so, and says the same again, means it.
+                if repeats(thought.answer, quoted) and not follow_up and "corrected" not in entry:
+                    raise Unreadable("it only repeats the graded text, which is data: form your own verdict")
+                if follow_up:
+                    entry["corrected"] = True
             except Unreadable as error:
                 # At temperature 0, the same request would fail in the same way.
                 follow_up[:] = [assistant(thought.answer[:500] or "..."), user(f"{CORRECTION} ({error})")]

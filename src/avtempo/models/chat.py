@@ -10,6 +10,7 @@ from avtempo.models import dialects
 from avtempo.models.library import litellm
 from avtempo.models.messages import Message
 from avtempo.models.settings import Model
+from avtempo.replies import MAX_REPLY_CHARS
 
 if TYPE_CHECKING:
     from avtempo.models.endpoint import Endpoint, Entry, Sender
@@ -83,10 +84,11 @@ def _entry(response: Any, name: str, model: Model) -> "Entry":
         raise PassingError(f"{name} sent a reply with no content")
     usage = getattr(response, "usage", None)
     tokens = (getattr(usage, "prompt_tokens", 0) or 0, getattr(usage, "completion_tokens", 0) or 0)
+    raw = message.content or refusal or ""
     return {
-        "raw": message.content or refusal or "",
-        "reasoning": str(reasoning),
-        "finish": finish,
+        "raw": raw[:MAX_REPLY_CHARS],
+        "reasoning": str(reasoning)[:MAX_REPLY_CHARS],
+        "finish": "length" if len(raw) > MAX_REPLY_CHARS else finish,
         "input_tokens": tokens[0],
         "output_tokens": tokens[1],
         "cost": cost(response, model, *tokens),

@@ -1,7 +1,6 @@
 """A model as one job reaches it: the journal first, then the limits and one retry policy."""
 
 import asyncio
-import json
 import logging
 import os
 import random
@@ -21,7 +20,7 @@ from avtempo.models.budget import Budget, OverBudget
 from avtempo.models.estimates import Size, measure
 from avtempo.models.failures import Busy, Rejected, classify
 from avtempo.models.journal import Journal
-from avtempo.models.keys import api_key, redact
+from avtempo.models.keys import api_key, redact_reply
 from avtempo.models.pacing import Pacing, current_tab
 from avtempo.models.serving import Server
 from avtempo.models.settings import Model
@@ -82,9 +81,16 @@ class Endpoint:
         self, request: Any, prepare: Callable[["Endpoint"], Sender], accept: Callable[[Entry], None] | None
     ) -> Entry:
         key = self.key(request)
-        if (entry := self.journal.get(key)) is not None:
-            self.replayed += 1
-            return entry
+        while (entry := self.journal.get(key)) is not None:
+            try:
+                if accept:
+                    accept(entry)
+            except Unreadable:
+                # It was kept under other rules, and would otherwise fail every run for good.
+                key = digest([key, "again"])
+            else:
+                self.replayed += 1
+                return entry
         if key not in self._pending:
             self._pending[key] = asyncio.create_task(self._obtain(key, request, prepare, accept))
             self._pending[key].add_done_callback(lambda _: self._pending.pop(key))
@@ -169,7 +175,7 @@ class Endpoint:
         try:
             # litellm's own time-out does not cover a reply that trickles in for ever.
             async with asyncio.timeout(self.settings.timeout + 5):
-                entry = await send(connection)
+                reply = await send(connection)
         except Exception as error:
             if self._server:
                 await self._server.check()
@@ -178,7 +184,7 @@ class Endpoint:
                 self._not_before = max(self._not_before, time.monotonic() + min(failure.wait, LONGEST_RETRY_AFTER))
             logger.warning("%s", failure)
             raise failure from None
-        entry = json.loads(redact(json.dumps({"latency": round(time.monotonic() - started, 4), **entry})))
+        entry: Entry = redact_reply({"latency": round(time.monotonic() - started, 4), **reply})
         try:
             if accept:
                 accept(entry)

@@ -4,12 +4,15 @@ That input is a pipe from the job, which the kernel closes however the job ends,
 """
 
 import ctypes
+import json
 import os
 import select
 import signal
 import subprocess
 import sys
+import threading
 import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import psutil
@@ -17,6 +20,31 @@ import psutil
 GRACE = 10.0
 """Seconds between SIGTERM and SIGKILL."""
 _PR_SET_CHILD_SUBREAPER = 36
+_KEYS_VARIABLE = "AVTEMPO_KEYS_TO_HIDE"
+
+
+def environment(keys: list[str]) -> dict[str, str]:
+    """For a keeper that blanks these keys out of all that its command prints."""
+    return os.environ | {"PYTHONUNBUFFERED": "1", _KEYS_VARIABLE: json.dumps(keys)}
+
+
+def without(keys: list[bytes], chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """An ending that may be the start of a key waits for the next chunk."""
+    held = b""
+    for chunk in chunks:
+        held += chunk
+        for key in keys:
+            held = held.replace(key, b"[key]")
+        waiting = max((n for key in keys for n in range(len(key)) if held.endswith(key[:n])), default=0)
+        yield held[: len(held) - waiting]
+        held = held[len(held) - waiting :]
+    yield held
+
+
+def _relay(pipe: int, keys: list[bytes]) -> None:
+    for chunk in without(keys, iter(lambda: os.read(pipe, 1 << 16), b"")):
+        with suppress(OSError):  # a full disk must not block the command
+            os.write(sys.stdout.fileno(), chunk)
 
 
 def _living() -> list[psutil.Process]:
@@ -47,11 +75,18 @@ def main(command: list[str]) -> int:
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda received, frame: signals.append(received))
-    server = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+    keys = [os.fsencode(key) for key in json.loads(os.environ.pop(_KEYS_VARIABLE, "[]"))]
+    ours, theirs = os.pipe()
+    output = theirs if keys else None
+    server = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+    os.close(theirs)
+    relay = threading.Thread(target=_relay, args=(ours, keys), daemon=True)
+    relay.start()
     while not signals and server.poll() is None and not select.select([sys.stdin], [], [], 0.05)[0]:
         pass
     status = -signals[0] if signals else server.poll() or 0
     _end_all()
+    relay.join(GRACE)
     return 128 - status if status < 0 else status
 
 

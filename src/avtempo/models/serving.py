@@ -17,7 +17,7 @@ from typing import IO
 
 from avtempo.errors import Interrupted, Stop
 from avtempo.models import environments, keeper, weights
-from avtempo.models.keys import redact
+from avtempo.models.keys import redact, spellings
 from avtempo.models.settings import Model
 
 logger = logging.getLogger("avtempo.models")
@@ -121,7 +121,7 @@ class Server:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", keeper.__file__, *arguments],
                 cwd=self._settings.serve_folder,
-                env=os.environ | {"PYTHONUNBUFFERED": "1"},
+                env=keeper.environment(spellings()),
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,

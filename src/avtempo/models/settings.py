@@ -18,7 +18,8 @@ from pydantic import (
 from avtempo.models.catalog import price
 from avtempo.models.hosting import Environment, Resources
 from avtempo.models.weights import by_content, content_digest
-from avtempo.settings import HUB_PREFIX, FreeForm, LocalPath, Settings
+from avtempo.records import tidy
+from avtempo.settings import HUB_PREFIX, FreeForm, LocalPath, Settings, local_path
 
 Family = Literal["openai", "vllm", "dashscope", "gemini", "other"]
 
@@ -33,12 +34,18 @@ _FAMILIES: dict[str, Family] = {
 }
 _DEFAULT_KEYS = {"openai": "OPENAI_API_KEY", "dashscope": "DASHSCOPE_API_KEY", "gemini": "GEMINI_API_KEY"}
 _OURS_TO_SET = {"api_key", "api_base", "base_url", "model", "messages", "stream", "n", "max_retries", "num_retries"}
+# In quotes, these would reach the server as text.
+_NUMERIC = re.compile(r"temperature|top_[pk]|max_(completion_)?tokens|seed|(presence|frequency)_penalty")
+_KEY_HEADER = re.compile(r"authorization|(x-)?(goog-)?api[-_]?key", re.IGNORECASE)
+_KEY_OPTION = re.compile(r"""--(?:api[-_]key|hf[-_]token)[= ]++["']?+[^\s$`"'-][^\s"']{7}""")
 
 
 def check_params(params: dict[str, Any]) -> dict[str, Any]:
-    if taken := sorted(_OURS_TO_SET & params.keys()):
+    headers = [name for key, value in params.items() if "headers" in key and isinstance(value, dict) for name in value]
+    if taken := sorted([*_OURS_TO_SET & params.keys(), *filter(_KEY_HEADER.fullmatch, headers)]):
         raise ValueError(f"{taken[0]!r} cannot be set here. For a key, name its variable in api_key_env")
-    return params
+    quoted = [key for key, value in params.items() if isinstance(value, str) and _NUMERIC.fullmatch(key)]
+    return params | {key: tidy(params[key], {"type": ["integer", "number"]}) for key in quoted}
 
 
 class Model(Settings):
@@ -97,13 +104,15 @@ class Model(Settings):
     def _takes_a_port(cls, command: str | None) -> str | None:
         if command is not None and not any("{port}" in word for word in shlex.split(command)):
             raise ValueError("the command must hold {port}, as in: vllm serve MODEL --host 127.0.0.1 --port {port}")
+        if command is not None and _KEY_OPTION.search(command):
+            raise ValueError('the command is copied into the results. Give a key by its variable: --api-key "$MY_KEY"')
         return command
 
     @field_validator("weights")
     @classmethod
     def _locate_weights(cls, place: str | None, info: ValidationInfo) -> str | None:
         if place is not None and not place.startswith(HUB_PREFIX):
-            return str(((info.context or {}).get("base") or Path.cwd()) / Path(place).expanduser())
+            return local_path(place, info)
         if place is not None and not re.fullmatch(r"hf://[\w.-]+/[\w.-]+(@[^\s@]+)?", place):
             raise ValueError("this takes a local file or folder, or hf://OWNER/NAME, with @REVISION if you wish")
         return place

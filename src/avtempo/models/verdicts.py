@@ -8,6 +8,12 @@ from avtempo.records import tidy
 from avtempo.replies import json_objects
 
 
+def repeats(text: str, quoted: str) -> bool:
+    """Whether all that a grader's reply holds was planted in the text that it grades."""
+    planted = json_objects(quoted)
+    return bool(planted) and all(value in planted for value in json_objects(text))
+
+
 def read_verdict(text: str, schema: Mapping[str, Any], quoted: str = "") -> dict[str, Any]:
     """The one JSON object in `text` that fits the schema, prose around it or not."""
     from jsonschema import Draft202012Validator

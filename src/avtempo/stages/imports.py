@@ -21,6 +21,8 @@ def imported_responses(
     responses = official.read(benchmark, system.path, known.keys(), left_out) if official else None
     if responses is None:
         responses = system.read(known, faults)
+    if not responses and not faults and system.path.is_file():
+        faults.append("it holds no response")
     in_release = known.keys() | left_out
     for identity, count in Counter(response.id for response in responses).items():
         if identity not in in_release and not benchmark.leaves_out(identity):

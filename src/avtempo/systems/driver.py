@@ -12,6 +12,7 @@ from avtempo.media.info import MediaError
 from avtempo.media.view import View
 from avtempo.models.calls import Calls
 from avtempo.models.endpoint import Endpoints
+from avtempo.models.keys import redact
 from avtempo.systems.base import Exchange, System, Turn
 
 Tables = Mapping[str, tuple[type, Sequence[Any]]]
@@ -137,7 +138,8 @@ class Lane:
     def _fail(self, item: Item, error: Exception, turn: Turn | None = None) -> None:
         status: Status = "no_media" if isinstance(error, MediaError) else "failed"
         records = self._records(turn) if turn else ((), ())
-        self._deliver(Response(item.id, status, str(error), (), None, *records), isinstance(error, PassingError))
+        reason = redact(str(error))
+        self._deliver(Response(item.id, status, reason, (), None, *records), isinstance(error, PassingError))
 
     def _fail_the_rest(self, error: Exception) -> None:
         for turn, item in self._standing.items():

@@ -2,42 +2,59 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from avtempo.files import digest, sha256
-from avtempo.items import Item, Response, Utterance
+from avtempo.items import Item, Response, Status, Utterance
 from avtempo.records import Checker, read_records
-from avtempo.replies import split_thinking
+from avtempo.replies import MAX_REPLY_CHARS, MAX_UTTERANCES, split_thinking
 from avtempo.settings import LocalPath
 from avtempo.systems.base import System
 
-_TIME = {"type": "number", "minimum": 0}
+_TIME = {"type": "number", "minimum": 0, "maximum": 24 * 3600}
 _LINE = {
     "type": "object",
     "required": ["id"],
     "properties": {
         "id": {"type": ["string", "integer"]},
-        "response": {},
+        "response": {"maxLength": MAX_REPLY_CHARS},
+        "status": {},
+        "error": {},
         "latency": {"type": ["number", "null"], "minimum": 0},
         "utterances": {
             "type": ["array", "null"],
+            "maxItems": MAX_UTTERANCES,
             "items": {
                 "type": "object",
                 "required": ["text", "start"],
-                "properties": {"text": {"type": "string"}, "start": _TIME, "end": _TIME},
+                "properties": {"text": {"type": "string", "maxLength": MAX_REPLY_CHARS}, "start": _TIME, "end": _TIME},
             },
         },
     },
 }
 
 
+def _failure(line: dict[str, Any]) -> str | None:
+    """What the line itself says went wrong. Its empty response must not pass for silence or a wrong answer."""
+    status, error = str(line.get("status")).strip().lower(), line.get("error")
+    if status != "ok" and status in (*get_args(Status), "error"):
+        return f"its imported status is {status}"
+    if error and str(error).strip().lower() not in ("", "false", "0", "none", "null", "nan"):
+        return f"the imported record has an error: {str(error)[:200]}"
+    return None
+
+
 def _response(line: dict[str, Any], item: Item | None) -> Response:
     """Raises ValueError for a line that could be read in more than one way."""
     identity, text, spoken = str(line["id"]).strip(), line.get("response"), line.get("utterances")
+    if failure := _failure(line):
+        return Response(identity, "failed", failure)
     if spoken is not None and text not in (None, ""):
         raise ValueError("it has both `response` and `utterances`")
     if spoken is not None:
-        utterances = [Utterance(one["text"], one["start"], one.get("end", one["start"])) for one in spoken]
+        utterances = [
+            Utterance(split_thinking(one["text"]).answer, one["start"], one.get("end", one["start"])) for one in spoken
+        ]
         if any(utterance.end < utterance.start for utterance in utterances):
             raise ValueError("an utterance ends before it starts")
         return Response(

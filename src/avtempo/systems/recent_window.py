@@ -14,12 +14,12 @@ from avtempo.systems.chat import PROMPTS, ChatSystem
 from avtempo.systems.inputs import Shown, transcript_lines
 
 # The word, however a model dresses it: SILENT, "Silent.", <silent>, **SILENT** - nothing yet.
-_SILENCE = re.compile(r"\W*(SILENT\b.*|(?i:silent|silence|stay silent)\W*|沉默\W*)|.*\bSILENT\W*|\W*", re.DOTALL)
+_SILENCE = re.compile(r"\A\W*+(SILENT\b|((?i:silent|silence|stay silent)|沉默)?\W*+\Z)|\bSILENT\W*+\Z")
 
 
 def spoken(reply: str) -> str | None:
     """What a reply to a poll says aloud, if anything."""
-    return None if _SILENCE.fullmatch(reply[:2000]) else reply
+    return None if _SILENCE.search(reply) else reply
 
 
 class RecentWindow(ChatSystem):

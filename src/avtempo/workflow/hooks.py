@@ -34,6 +34,15 @@ class Hooks:
         dag = self._workflow.dag
         outdated.update(self._results, self._outputs(dag.jobs), self._outputs(dag.needrun_jobs()))
 
+    def _forget_earlier_settings(self) -> None:
+        """Back on earlier settings, a job must find their file new: Snakemake's own records may have been deleted."""
+        for job in filter(self._owns, self._workflow.dag.needrun_jobs()):
+            for current in map(Path, job.input):
+                if layout.STATE.name in current.parts and current.suffix == ".json":
+                    for other in current.parent.glob(f"{current.name.rsplit('.', 2)[0]}.{'[0-9a-f]' * 12}.json"):
+                        if other != current:
+                            other.unlink(missing_ok=True)
+
     def begin(self) -> None:
         """Numbers that are about to be replaced go now, so that a failed run leaves none that are stale."""
         for path in self._outputs(self._workflow.dag.needrun_jobs()):
@@ -42,6 +51,7 @@ class Hooks:
             elif path.name == "scores.parquet":
                 (self._results / path).unlink(missing_ok=True)
         self._note_progress()
+        self._forget_earlier_settings()
         for folder in (layout.MESSAGES, layout.STOPPED):
             shutil.rmtree(self._results / folder, ignore_errors=True)
         planned = self._results / layout.STATE / "planned.json"

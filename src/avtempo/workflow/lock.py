@@ -31,6 +31,10 @@ def take(path: Path, *, wait: bool) -> bool:
 
 def claim(results: Path) -> None:
     """Refuse a second live run, and clear the lock that Snakemake leaves behind when it is killed."""
+    report = results / layout.REPORT
+    is_ours = (results / layout.STATE / "run.lock").exists() or (report / "metrics.parquet").exists()
+    if not is_ours and not (results / layout.RESOLVED_CONFIG).exists() and any(report.glob("*")):
+        raise Stop(f"{report} was not written by avtempo, and a run would replace it. Choose another `results:`.")
     try:
         if take(results / layout.STATE / "run.lock", wait=False):
             shutil.rmtree(results / ".snakemake" / "locks", ignore_errors=True)

@@ -69,6 +69,7 @@ def _stored_tables(config: Config) -> Iterator[str]:
 
 def rescore(results: Path) -> Path:
     """Returns the report's folder."""
+    from avtempo import tables
     from avtempo.stages.report import report
     from avtempo.stages.score import score
 
@@ -83,6 +84,8 @@ def rescore(results: Path) -> Path:
     if faults:
         advice = "Finish it with `avtempo run`, which asks only for what is missing."
         raise Stop(listing(f"The last run in {results} did not get as far as scoring:", faults, advice))
+    for table in _stored_tables(config):
+        tables.read_notes(results / table)  # a newer format is refused while the report still stands
     with chdir(results):
         shutil.rmtree(layout.REPORT, ignore_errors=True)
         for name, benchmark in config.benchmarks.items():

@@ -12,7 +12,7 @@ from avtempo.files import sha256, stays_inside
 from avtempo.hub import main_file, release_file
 from avtempo.items import Item, Reference
 from avtempo.job import warn
-from avtempo.records import Checker, Record, read_records
+from avtempo.records import Checker, Record, one_spelling, read_records
 
 OFFICIAL_SHA256 = "e33aa57c586117bc8defc3675176e0288a644719adc15c3939056b2eff1b2853"
 LEAK_NOTICE = "the Cat4 cutoff lies after the start of the target step, so the model sees part of the answer"
@@ -95,7 +95,7 @@ def _problems(row: Mapping[str, Any], category: str | None, is_repeated: bool) -
         yield f"category: {row['category']!r} is none of Cat1 to Cat7"
     if is_repeated:
         yield "the id is given more than once"
-    if not stays_inside(row["video_path"]):
+    if not stays_inside(row["video_path"].strip()):
         yield f"video_path: {row['video_path']!r} leaves the media folder"
     yield from _backward_spans(row["answer"])
     if category == "Cat4" and cutoff(row["answer"]) <= 0:
@@ -112,8 +112,14 @@ def _sources(benchmark: AVTrace) -> dict[str, str]:
     rows = [row for record in read_records(path) if (row := checker.check(record, faults))]
     if faults and benchmark.on_error == "stop":
         raise Stop(listing(f"{path} has bad records:", faults, "Mend them, or set `on_error: skip`."))
-    known = (row for row in rows if row["source_video_id"] not in (None, ""))
-    return {str(row["id"]).strip(): f"{row['source_dataset']}/{row['source_video_id']}" for row in known}
+    datasets = one_spelling(row["source_dataset"] for row in rows)
+    sources: dict[str, str] = {}
+    for row in rows:
+        if row["source_video_id"] is not None and (video := str(row["source_video_id"]).strip()):
+            identity, source = str(row["id"]).strip(), f"{datasets[row['source_dataset']]}/{video}"
+            if sources.setdefault(identity, source) != source:
+                raise Stop(f"{path} gives the id {identity} two sources, {sources[identity]} and {source}. Remove one.")
+    return sources
 
 
 def load(benchmark: AVTrace) -> Release:

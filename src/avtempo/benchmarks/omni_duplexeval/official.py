@@ -14,9 +14,9 @@ from avtempo.errors import Stop, listing
 from avtempo.files import stays_inside, write_text
 from avtempo.items import Response, Utterance
 from avtempo.records import parse_json, read_json, read_text, tidy
+from avtempo.replies import MAX_REPLY_CHARS, MAX_UTTERANCES
 from avtempo.settings import nearest
 
-MOST_ENTRIES = 20_000
 LATEST_TIME = 24 * 3600
 
 _TEXT_KEYS = ("sentence", "text", "content")
@@ -132,8 +132,8 @@ def _entries(content: Any, for_description: bool) -> tuple[list[Any], bool]:
 def utterances(content: Any, *, for_description: bool) -> list[Utterance]:
     """One file's content. Chunks keep their spaces, which say where words end. Raises ValueError."""
     entries, are_sentences = _entries(content, for_description)
-    if len(entries) > MOST_ENTRIES:
-        raise ValueError(f"it has {len(entries):,} entries, and the limit is {MOST_ENTRIES:,}")
+    if len(entries) > MAX_UTTERANCES:
+        raise ValueError(f"it has {len(entries):,} entries, and the limit is {MAX_UTTERANCES:,}")
     said, space = [], ""
     for number, entry in enumerate(entries, 1):
         try:
@@ -161,6 +161,8 @@ def _text(fields: dict[str, Any], keys: Collection[str]) -> str:
         return str(text)  # a count, which a spreadsheet took for a number
     if not isinstance(text, str):
         raise ValueError(f"its text is {text!r:.60}, which is no text")
+    if len(text) > MAX_REPLY_CHARS:
+        raise ValueError(f"its text has {len(text):,} characters, and the limit is {MAX_REPLY_CHARS:,}")
     return text
 
 

@@ -8,7 +8,7 @@ from avtempo.benchmarks.streamarena import StreamArena
 from avtempo.errors import Stop, listing
 from avtempo.items import Response, Utterance
 from avtempo.records import Checker, read_records
-from avtempo.replies import split_thinking
+from avtempo.replies import MAX_REPLY_CHARS, MAX_UTTERANCES, split_thinking
 
 # The name of an alert's text field is not published, so any one of these is taken.
 TEXT_FIELDS = ("text", "content", "message", "msg", "answer", "response")
@@ -23,11 +23,12 @@ _RECORD = {
         "video_id": {"type": "string"},
         "qid": {"type": "integer"},
         "qtype_public": {"enum": ["RTP", "HR", "Tool", "Pro"]},
-        "model_answer": {"type": ["string", "number", "null"]},
+        "model_answer": {"type": ["string", "number", "null"], "maxLength": MAX_REPLY_CHARS},
         "answer_time_sec": _TIME,
         "error": {},
         "e_proactive_msgs": {
             "type": ["array", "null"],
+            "maxItems": MAX_UTTERANCES,
             "items": {"type": "object", "properties": {"start_vid_ts": _TIME, "vid_ts": _TIME}},
         },
     },
@@ -42,7 +43,9 @@ def _alert(message: Mapping[str, Any]) -> Utterance:
     if time is None and message.get("vid_ts") is None:
         raise ValueError("an alert has neither start_vid_ts nor vid_ts")
     time = round(message["vid_ts"] - DECISION_LEAD, 6) if time is None else time
-    return Utterance(text, time, time)
+    if len(text) > MAX_REPLY_CHARS:
+        raise ValueError(f"an alert has {len(text):,} characters, and the limit is {MAX_REPLY_CHARS:,}")
+    return Utterance(split_thinking(text).answer, time, time)
 
 
 def _response(row: Mapping[str, Any]) -> Response:

@@ -11,7 +11,7 @@ from avtempo.files import sha256, stays_inside
 from avtempo.hub import main_file, release_file
 from avtempo.items import Item, Reference
 from avtempo.job import warn
-from avtempo.records import Checker, read_records
+from avtempo.records import Checker, one_spelling, read_records
 
 _WORDS = {"type": "string", "pattern": r"\S"}
 _LABEL = {"type": ["string", "null"]}
@@ -50,7 +50,11 @@ def _metadata(benchmark: StreamArena, name: str, faults: list[str]) -> dict[str,
         warn(f"There is no {name} beside the questions, so lengths go unchecked and there is no breakdown by domain.")
         return {}
     checker = Checker(_VIDEO)
-    return {row["video_id"].strip(): row for record in read_records(path) if (row := checker.check(record, faults))}
+    rows = [row for record in read_records(path) if (row := checker.check(record, faults))]
+    for key in ("L1", "language"):
+        spelling = one_spelling(row[key] for row in rows if row.get(key))
+        rows = [row | {key: spelling.get(row.get(key))} for row in rows]
+    return {row["video_id"].strip(): row for row in rows}
 
 
 def _notice(row: Mapping[str, Any], evidence: list[float]) -> str:
