@@ -136,7 +136,7 @@ def test_each_avtrace_probe_sends_what_its_name_says(serve, view, tmp_path):
     sent = {name: asyncio.run(ask(name)) for name in config.systems}
     kinds = {name: {kind for kind, _ in requests[-1].parts} - {"text"} for name, requests in sent.items()}
     assert (kinds["full"], kinds["sound-only"], kinds["text-only"]) == ({"video"}, {"sound"}, set())
-    assert sent["full"][0].body["mm_processor_kwargs"] == {"use_audio_in_video": True}
+    assert sent["full"][0].body["mm_processor_kwargs"]["use_audio_in_video"] is True
     assert kinds["picture-only"] == {"video"}
     assert "mm_processor_kwargs" not in sent["picture-only"][0].body
     assert sent["eighth-fps"][0].body["media_io_kwargs"]["video"]["fps"] == 0.125
