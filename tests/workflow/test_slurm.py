@@ -77,6 +77,11 @@ def numbers(project):
     return [row | {"signature": ""} for row in project.rows("report/metrics.parquet") if "latency" not in row["metric"]]
 
 
+def scores(project, benchmark):
+    """Latency is measured, so it alone differs from run to run."""
+    return {key: value for key, value in project.scores(benchmark, "s").items() if "latency" not in key[1]}
+
+
 def test_all_benchmarks_survive_a_cancel_and_a_preemption_and_score_as_on_one_machine(cluster, tmp_path):
     benchmarks = three_benchmarks(tmp_path / "data")
     served, project = project_with(tmp_path / "on slurm", benchmarks)
@@ -100,7 +105,7 @@ def test_all_benchmarks_survive_a_cancel_and_a_preemption_and_score_as_on_one_ma
     assert sorted(served.answered()) == sorted(served_here.answered()) and len(served.answered()) >= 12
     assert numbers(project) == numbers(here)
     for name in benchmarks:
-        assert project.scores(name, "s") == here.scores(name, "s") != {}
+        assert scores(project, name) == scores(here, name) != {}
     assert 0 < project.metrics("trace", "s")["Cat1", "acc@1s"]["value"] < 1
 
     jobs = {job["id"]: job for job in cluster.jobs()}
