@@ -169,7 +169,7 @@ def test_empty_refused_and_cut_off_replies_are_counted(tmp_path):
         for n, (text, finish) in enumerate(endings)
     ]
     made = Made(tmp_path, {"b": onsets(tmp_path / "data", 4)}, {"a": given}).report()
-    assert "of 4 replies, 2 empty, 1 refused, 1 out of tokens, 2 invalid" in made.summary
+    assert "of 4 replies, 1 empty, 1 refused, 1 out of tokens, 2 invalid" in made.summary
     assert made.table("b/usage")[0][:6] == ["a", "4", "400", "20", "$2.00", "1.50"]
 
 

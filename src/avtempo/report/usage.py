@@ -24,7 +24,8 @@ def troubles(item: Item, response: Response, grade: Grade) -> list[str]:
         return []
     endings = {call.finish for call in response.calls}
     invalid = isinstance(grade.result, dict) and grade.result.get("answer", "") is None
-    empty = item.kind != "watch" and not response.text.strip()  # to sit out a watch in silence is a decision
+    # To sit out a watch in silence is a decision, and a refusal or a cut-off reply is counted as that.
+    empty = item.kind != "watch" and not response.text.strip() and endings <= {"stop"}
     found = (empty, "refused" in endings, "length" in endings, invalid)
     return [name for name, is_so in zip(TROUBLES, found, strict=True) if is_so]
 
