@@ -60,6 +60,16 @@ def test_fetch_makes_the_environment_and_needs_no_key(project, tmp_path):
     assert served.events("start")[0]["variables"]["CONDA_PREFIX"] == str(prefix)
 
 
+def test_a_missing_environment_is_named_before_any_job(project, serve, tmp_path):
+    server = serve(lambda request: "2.5")
+    project.config |= {
+        "models": {"m": server.model(), "n": Served(tmp_path / "server").model(environment={"venv": "nowhere"})},
+        "systems": {"s": TEXT_ONLY | {"model": "m"}},
+        "benchmarks": {"trace": trace_release(project.folder / "data", [record("a")], normalizer="n")},
+    }
+    assert "nowhere is no virtual environment" in project.run(ok=False) and server.count == 0
+
+
 def test_conda_files_hold_the_pins_that_are_tested():
     def pins(name):
         lines = (REPOSITORY / "envs" / name).read_text().partition("- pip:\n" if "yaml" in name else "\0")

@@ -38,8 +38,6 @@ def _make(what: str, command: Sequence[str]) -> None:
 
 
 def _conda_prefix(file: Path) -> Path:
-    if not file.is_file():
-        raise Stop(f"The conda file {file} does not exist. Check `environment:` in the config.")
     prefix = user_cache() / "envs" / f"{file.stem}-{sha256(file)[:12]}"
     done = prefix / ".complete"
     if not done.exists():
@@ -74,13 +72,10 @@ def _image(container: str, folder: Path) -> Path:
 
 def provide(environment: Environment, folder: Path) -> Path:
     """The environment's folder or image, which is made if it is not there yet."""
-    if environment.container:
-        return _image(environment.container, folder)
+    environment.check()
     if environment.conda:
         return _conda_prefix(environment.conda)
-    if not environment.venv or not (environment.venv / "bin").is_dir():
-        raise Stop(f"{environment.venv} is no virtual environment: it has no bin/. Check `environment:` in the config.")
-    return environment.venv
+    return environment.venv or _image(environment.container or "", folder)
 
 
 def inside(

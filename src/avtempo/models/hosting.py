@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, NonNegativeInt, PositiveInt, field_validator, model_validator
 
+from avtempo.errors import Stop
 from avtempo.settings import LocalPath, Settings
 
 SHIPPED_ENVIRONMENTS = ("vllm", "transformers")
@@ -46,6 +47,12 @@ class Environment(Settings):
         if [self.venv, self.conda, self.container].count(None) != 2:
             raise ValueError("give exactly one of venv, conda and container")
         return self
+
+    def check(self) -> None:
+        if self.conda and not self.conda.is_file():
+            raise Stop(f"The conda file {self.conda} does not exist. Check `environment:` in the config.")
+        if self.venv and not (self.venv / "bin").is_dir():
+            raise Stop(f"{self.venv} is no virtual environment: it has no bin/. Check `environment:` in the config.")
 
 
 class Resources(Settings):

@@ -100,6 +100,8 @@ class Plan:
         for name in () if os.environ.get(CHECKING_VARIABLE) else self.config.used_models():
             if not has_replies(self.config.results / layout.JOURNAL / name):
                 api_key(name, self.config.models[name])
+                if environment := self.config.models[name].environment:
+                    environment.check()
 
     # Commands and resources
 
