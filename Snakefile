@@ -1,4 +1,4 @@
-"""Evaluate audio-visual models on time. config/README.md says how to configure a run."""
+# Evaluate audio-visual models on time. config/README.md says how to configure a run.
 
 from avtempo.workflow.plan import Plan
 
