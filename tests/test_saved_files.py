@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import os
+import time
 
 import pytest
 
@@ -14,6 +16,7 @@ from avtempo.benchmarks.streamarena import official as arena
 from avtempo.config.load import load_config
 from avtempo.config.yamlfile import read_yaml
 from avtempo.errors import Stop
+from avtempo.files import stamp
 from avtempo.job import Task
 from avtempo.replies import MAX_REPLY_CHARS, MAX_UTTERANCES
 from avtempo.stages.imports import imported_responses
@@ -113,6 +116,15 @@ def test_thinking_is_taken_out_of_imported_alerts(tmp_path):
     assert ours.text == arena.read(None, tmp_path / "b")[0].text == "red"
 
 
+def test_a_file_replaced_by_one_of_the_same_size_and_date_is_noticed(tmp_path):
+    def unpacked(response):
+        time.sleep(0.02)  # a file system's clock is coarse
+        os.utime(write_lines(tmp_path / "r.jsonl", [{"id": "1", "response": response}]), (0, 0))
+        return stamp(tmp_path)
+
+    assert unpacked("2.5") != unpacked("3.5") == stamp(tmp_path)
+
+
 def test_an_empty_import_is_refused(tmp_path):
     system = Imported(strategy="imported", path=write_lines(tmp_path / "r.jsonl", []))
     task = Task(label="t", name="t", benchmark={"format": "avtrace", "annotations": "unused"})
@@ -136,6 +148,11 @@ def test_spellings_of_one_label_split_no_group(tmp_path):
     domains = {"a": "SPORT ", "b": "Sport", "c": "Sport"}
     write_lines(tmp_path / "video_meta.en.jsonl", [{"video_id": key, "L1": name} for key, name in domains.items()])
     assert [one.facets for one in load(StreamArena(**entry)).references] == [{"domain": "Sport"}] * 3
+
+
+def test_a_reference_time_that_would_overflow_a_mean_is_refused(tmp_path):
+    (fault,) = load(AVTrace(**trace_release(tmp_path, [record("1", answer=1e308)]))).faults
+    assert "greater than the maximum" in fault
 
 
 @pytest.mark.parametrize("path", ["../a.mp4", " ../a.mp4", " /a.mp4", "b\\..\\..\\a.mp4"])
@@ -198,8 +215,18 @@ MERGES = "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [{f'*a{n}, ' *
         ('a: "\\U99999999"', "not valid YAML"),
         ("results: ~no-such-user/x", "line 1: results: .*home folder"),
         ('results: "a\\0"', "line 1: results: .*zero byte"),
+        (f"results: {'9' * 400}", "line 1: results: .*longer than 255 bytes"),
+        ('note: "\\ud83d\\ude00"\nresults: "\\ud800"', "line 2: .*half a character"),
     ],
-    ids=["merges of merges", "a loop", "no such character", "no such user", "a zero byte"],
+    ids=[
+        "merges of merges",
+        "a loop",
+        "no such character",
+        "no such user",
+        "a zero byte",
+        "a long name",
+        "a surrogate",
+    ],
 )
 def test_a_hostile_config_is_refused(text, cause, tmp_path):
     (tmp_path / "my.yaml").write_text(text)

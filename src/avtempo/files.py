@@ -28,7 +28,9 @@ def stamp(path: Path) -> str:
         try:
             status = current.stat()
             if not current.is_dir():
-                entries.append((str(current.relative_to(path)), status.st_size, status.st_mtime_ns))
+                # A copy can keep the size and the time of the file that it replaces, but not its ctime.
+                times = status.st_mtime_ns, status.st_ctime_ns
+                entries.append((str(current.relative_to(path)), status.st_size, *times))
             elif (status.st_dev, status.st_ino) not in seen:  # links can form a loop
                 seen.add((status.st_dev, status.st_ino))
                 pending.extend(child for child in current.iterdir() if not child.name.startswith("."))

@@ -59,6 +59,8 @@ def _absolute(path: Path, info: ValidationInfo) -> Path:
     base: Path = (info.context or {}).get("base") or Path.cwd()
     if "\0" in str(path):
         raise ValueError("a path cannot hold a zero byte. In double quotes, a backslash starts an escape")
+    if any(len(part.encode(errors="replace")) > 255 for part in path.parts):
+        raise ValueError("a name in this path is longer than 255 bytes")
     try:
         return base / path.expanduser()
     except RuntimeError:

@@ -30,7 +30,10 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], Lines]:
         if isinstance(node, yaml.MappingNode):
             return convert_mapping(node, trail)
         if isinstance(node, yaml.ScalarNode) and node.style:
-            return node.value
+            try:  # JSON writes an emoji as two escapes, which YAML leaves apart
+                return node.value.encode("utf-16", "surrogatepass").decode("utf-16")
+            except UnicodeError:
+                raise Stop(f"{lines[trail]}: a \\u escape stands for half a character.") from None
         return None if node.tag.endswith(":null") else Unquoted(node.value)
 
     def convert_mapping(node: yaml.MappingNode, trail: tuple[str, ...]) -> dict[str, Any]:

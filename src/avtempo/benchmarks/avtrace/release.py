@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from avtempo.benchmarks.avtrace import AVTrace
+from avtempo.benchmarks.avtrace.answers import MAX_SECONDS
 from avtempo.benchmarks.base import Release
 from avtempo.errors import Stop, listing
 from avtempo.files import sha256, stays_inside
@@ -17,7 +18,7 @@ from avtempo.records import Checker, Record, one_spelling, read_records
 OFFICIAL_SHA256 = "e33aa57c586117bc8defc3675176e0288a644719adc15c3939056b2eff1b2853"
 LEAK_NOTICE = "the Cat4 cutoff lies after the start of the target step, so the model sees part of the answer"
 
-_SECONDS = {"type": "number"}
+_SECONDS = {"type": "number", "minimum": -MAX_SECONDS, "maximum": MAX_SECONDS}
 _TEXT = {"type": "string"}
 _WORDS = {"type": "string", "pattern": r"\S"}
 _ID = {"type": ["string", "integer"], "pattern": r"\S"}
