@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from avtempo import tables
@@ -33,20 +34,18 @@ class Scores:
 
     def __init__(self, path: Path, position: dict[str, int]) -> None:
         self.signature: dict[str, str] = tables.read_notes(path)["signature"]
-        self.metrics: dict[str, Series] = {}
-        self.unscored: dict[int, tuple[str, str]] = {}
-        """The status and reason of each item that has no score."""
         self._count = len(position)
-        table = tables.read_arrow(path, ["id", "metric", "value", "status", "reason"])
-        for batch in table.to_batches(65_536):
-            for identity, metric, value, status, reason in zip(*batch.to_pydict().values(), strict=True):
-                item = position[identity]
-                values, states = self.metrics.get(metric) or self.metrics.setdefault(metric, self.series(metric))
-                if value is None:
-                    states[item] = UNSUPPORTED if status == "unsupported" else UNSCORED
-                    self.unscored[item] = status, reason
-                else:
-                    values[item], states[item] = value, SCORED
+        scores: pd.DataFrame = tables.read_arrow(path, ["id", "metric", "value", "status", "reason"]).to_pandas()
+        scores["item"] = scores["id"].map(position).astype(np.intp)
+        has_value = scores["value"].notna()
+        scores["state"] = np.select([has_value, scores["status"] == "unsupported"], [SCORED, UNSUPPORTED], UNSCORED)
+        self.metrics: dict[str, Series] = {}
+        for metric, rows in scores.groupby("metric", sort=False):
+            values, states = self.metrics[str(metric)] = self.series(str(metric))
+            values[rows["item"]], states[rows["item"]] = rows["value"], rows["state"]
+        unscored = scores.loc[~has_value, ["item", "status", "reason"]].itertuples(index=False, name=None)
+        self.unscored: dict[int, tuple[str, str]] = {item: (status, reason) for item, status, reason in unscored}
+        """The status and reason of each item that has no score."""
 
     def series(self, metric: str) -> Series:
         return self.metrics.get(metric) or Series(np.full(self._count, np.nan), np.zeros(self._count, np.int8))
