@@ -44,7 +44,8 @@ def test_a_real_model_on_real_footage(project):
     duplex = write_release(data / "duplex", {"RTD_Omni": [narration]})
     seeing = {"model": "smol", "input": {"audio": False, "max_frames": 1}}
     workers = {
-        name: {"frames": 1, "params": {"max_tokens": 24}} for name in ("front", "monitor", "router", "recall", "writer")
+        name: {"frames": 1, "params": {"max_tokens": 24}, "thinking": None}
+        for name in ("front", "monitor", "router", "recall", "writer")
     }
     project.config |= {
         "models": {"smol": smolvlm_model()},

@@ -126,7 +126,8 @@ def test_an_hour_with_a_server_that_answers_only_from_what_it_is_sent(project, s
     entry = arena_release(data, rows, end)
     clock_video(data / "media/v1.mp4", end, fps=2, marks=marks)
     cue = "{:02}:{:02}.000".format
-    captions = f"WEBVTT\n\n00:01.000 --> 00:02.000\nearlyword\n\n{cue(*divmod(end - 12, 60))} --> {cue(*divmod(end - 2, 60))}\nlateword\n"
+    across = f"{cue(*divmod(end - 12, 60))} --> {cue(*divmod(end - 2, 60))}"
+    captions = f"WEBVTT\n\n00:01.000 --> 00:02.000\nearlyword\n\n{across}\nlateword\n"
     (data / "media/v1.en.vtt").write_text(captions)
     (project.folder / "library").mkdir()
     (project.folder / "library/paint.txt").write_text("All green things are made by Verdant.")
