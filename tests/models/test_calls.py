@@ -2,10 +2,12 @@
 
 import json
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from avtempo.errors import ItemError, PassingError, Stop, Unreadable
+from avtempo.models.library import litellm
 from avtempo.models.messages import user
 from avtempo.models.verdicts import read_verdict
 from support.driving import with_calls
@@ -220,6 +222,23 @@ def test_cost_and_latency_come_from_the_original_call(serve, tmp_path):
     assert ask(server, tmp_path, **prices).call == original
     assert ask(server, tmp_path, "unpriced").call.cost is None
     assert ask(server, tmp_path, name="gemini/gemini-2.5-flash").call.cost > 0
+
+
+def test_latency_leaves_out_what_litellm_does_before_it_sends(serve, tmp_path, monkeypatch):
+    complete, clock = litellm().acompletion, SimpleNamespace(now=0)
+
+    async def slow_to_start(**arguments):
+        clock.now += 100
+        return await complete(**arguments)
+
+    def reply(request):
+        clock.now += 3
+        return "fine"
+
+    monkeypatch.setattr(litellm(), "acompletion", slow_to_start)
+    monkeypatch.setattr("avtempo.models.chat.time", SimpleNamespace(monotonic=lambda: clock.now))
+    for name in ("hosted_vllm/x", "openai/x", "dashscope/x", "gemini/gemini-2.5-flash"):
+        assert ask(serve(reply), tmp_path, name=name).call.latency == 3
 
 
 def judge(server, folder):

@@ -2,6 +2,7 @@
 
 import copy
 import re
+import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -40,6 +41,15 @@ def prepare(
         # litellm edits what it is given, and a retry must send the same again.
         conversation = [*copy.deepcopy(encoded), *dialects.encode(follow_up, model)]
         arguments = {"model": model.model, "messages": conversation, **copy.deepcopy(options), **connection}
+        started = time.monotonic()
+
+        def restart_clock(event: Mapping[str, Any]) -> None:
+            """litellm spends half a second on imports in its first call, which is no part of the model's latency."""
+            nonlocal started
+            if event.get("log_event_type") == "pre_api_call":
+                started = time.monotonic()
+
+        arguments["logger_fn"] = restart_clock
         try:
             if model.family == "dashscope":
                 response = await _streamed(library, arguments)
@@ -49,7 +59,7 @@ def prepare(
             if getattr(error, "status_code", None) == 400 and _BLOCKED.search(str(error)):
                 return {"raw": "", "finish": "refused"}
             raise
-        return _entry(response, endpoint.name, model)
+        return {"latency": round(time.monotonic() - started, 4), **_entry(response, endpoint.name, model)}
 
     return send
 
