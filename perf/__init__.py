@@ -1,0 +1,1 @@
+"""The speed benchmark that `make perf` runs. docs/performance.md gives its method and figures."""

@@ -1,0 +1,1 @@
+"""Each row is a function that takes a Bench and yields its figures."""
