@@ -36,8 +36,10 @@ def prepare(
     model, library = endpoint.settings, litellm()
     encoded = dialects.encode(messages, model)
     options = merged(dialects.video_options(messages, model), params)
+    size = dialects.size_of(encoded)
 
     async def send(connection: dict[str, Any]) -> "Entry":
+        endpoint.sweeper.sending(size)
         # litellm edits what it is given, and a retry must send the same again.
         conversation = [*copy.deepcopy(encoded), *dialects.encode(follow_up, model)]
         arguments = {"model": model.model, "messages": conversation, **copy.deepcopy(options), **connection}

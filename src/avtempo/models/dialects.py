@@ -46,9 +46,9 @@ def _other(part: str | Frame | Picture | Video, family: Family) -> dict[str, Any
     return {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{_base64(jpeg)}"}}
 
 
-def _size(value: Any) -> int:
-    if isinstance(value, dict):
-        return sum(map(_size, value.values()))
+def size_of(value: Any) -> int:
+    if isinstance(value, dict | list):
+        return sum(map(size_of, value.values() if isinstance(value, dict) else value))
     return len(value) * (1 if value.isascii() else 6) if isinstance(value, str) else 0
 
 
@@ -56,7 +56,7 @@ def encode(messages: Sequence[Message], model: Model) -> list[dict[str, Any]]:
     """The messages for litellm. Sound is compressed as far as the request's limit calls for."""
     parts = list(parts_of(messages))
     encoded = {id(part): _other(part, model.family) for part in parts if not isinstance(part, Sound)}
-    used = sum(_size(encoded.get(id(part))) + _JSON_BYTES_PER_PART for part in parts)
+    used = sum(size_of(encoded.get(id(part))) + _JSON_BYTES_PER_PART for part in parts)
     room = int(model.max_request_mb * 1e6) - used - 10_000
     if room <= 0:
         raise ItemError(f"the request has {used / 1e6:.1f} MB, over the model's max_request_mb")

@@ -19,6 +19,7 @@ from avtempo.files import digest
 from avtempo.models.budget import Budget, OverBudget
 from avtempo.models.estimates import Size, measure
 from avtempo.models.failures import Busy, Rejected, classify
+from avtempo.models.flow import Stagger, Sweeper
 from avtempo.models.journal import Journal
 from avtempo.models.keys import api_key, redact_reply
 from avtempo.models.pacing import Pacing, current_tab
@@ -54,6 +55,8 @@ class Endpoint:
         self._pending: dict[str, asyncio.Task[Entry]] = {}
         self._built = asyncio.Semaphore(settings.concurrency + BUILT_AHEAD)
         self._slots = asyncio.Semaphore(settings.concurrency)
+        self._stagger = Stagger(settings.concurrency)
+        self.sweeper = Sweeper()
         rate = settings.requests_per_minute
         self._pace = AsyncLimiter(1, 60 / rate) if rate else None
         self._not_before = 0.0
@@ -156,6 +159,7 @@ class Endpoint:
         accept: Callable[[Entry], None] | None,
         size: Size | None,
     ) -> Entry:
+        await self._stagger.wait()
         while (pause := self._not_before - time.monotonic()) > 0:
             await asyncio.sleep(pause)
         if self._pace:
@@ -185,6 +189,7 @@ class Endpoint:
             logger.warning("%s", failure)
             raise failure from None
         entry: Entry = redact_reply({"latency": round(time.monotonic() - started, 4), **reply})
+        self._stagger.note(entry["latency"])
         try:
             if accept:
                 accept(entry)

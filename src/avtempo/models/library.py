@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import threading
 from functools import cache
 from typing import Any
@@ -23,7 +24,15 @@ def _import() -> Any:
     litellm.turn_off_message_logging = True
     # Its own handler writes to the terminal, keys and all. The job's log takes over.
     logging.getLogger("LiteLLM").handlers.clear()
+    _spare_ascii()
     return litellm
+
+
+def _spare_ascii() -> None:
+    """litellm searches each body for lone surrogates: a third of the CPU of a request with frames. ASCII has none."""
+    handler: Any = sys.modules.get("litellm.llms.custom_httpx.http_handler")
+    if repair := getattr(handler, "_repair_surrogates", None):
+        handler._repair_surrogates = lambda text: text if text.isascii() else repair(text)
 
 
 def litellm() -> Any:

@@ -12,7 +12,6 @@ from avtempo.files import digest
 from avtempo.items import Grade, Item, Reference, Response, Status
 from avtempo.job import Task
 from avtempo.media.info import MediaError, MediaInfo
-from avtempo.media.source import Source
 from avtempo.models.calls import Calls, finish_all
 from avtempo.models.endpoint import Endpoints
 from avtempo.stages.signatures import model_signature
@@ -47,6 +46,8 @@ class _Grading:
         with ExitStack() as stack:
             view = None
             if looking and (info := self._media[items[0].video]).status == "ok":
+                from avtempo.media.source import Source  # a job with no media starts sooner without PyAV
+
                 view = stack.enter_context(Source(info, layout.CACHE)).view()
             cases = [
                 (

@@ -14,7 +14,6 @@ from avtempo.items import Item, Response
 from avtempo.job import Task
 from avtempo.media.captions import Transcript
 from avtempo.media.info import Cue, MediaInfo
-from avtempo.media.source import Source
 from avtempo.media.view import View
 from avtempo.models.calls import finish_all
 from avtempo.models.endpoint import Endpoints
@@ -79,6 +78,8 @@ class Inference:
         with ExitStack() as stack:
             whole = None
             if self._system.needs_media:
+                from avtempo.media.source import Source  # a job with no media starts sooner without PyAV
+
                 source = Source(self._media[video], layout.CACHE, cues=cues, voice=self._media.get(voice or ""))
                 whole = stack.enter_context(source).view()
             await finish_all(
