@@ -4,6 +4,11 @@
 #   1. The server's address, and its name for the model.
 #   2. AVTrace's annotations:  hf download zzlynxSG/AVTrace --repo-type dataset --local-dir data/avtrace
 #   3. Its media, in data/avtrace/media. The authors send it on request: the data set's card says how to ask.
+#
+# No data yet? `avtempo demo` makes some, for a trial. Under `benchmarks:`, set
+#   annotations: demo-data/avtrace
+#   media: demo-data/avtrace/media
+#   sha256: any
 results: results
 
 models:

@@ -50,7 +50,7 @@ def planning(bench: Bench) -> Iterator[Figure]:
     yield Figure("a rerun with nothing to do", median(reruns), median(demos), at_most=2)
 
     (data / "media" / "notes.txt").write_text("The folder has changed.")
-    again = run_project(finished, "b/media.parquet")
+    again = run_project(finished, "b/media.parquet", "--verbose")
     require("rule acquire" in again.output and len(hashed) >= FILES, "the media was looked at twice")
     changed = len(_hashes(finished).items() - hashed.items())
     yield Figure("hashed again, even after the folder has changed", changed, FILES, "files", at_most=0)

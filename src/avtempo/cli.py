@@ -12,10 +12,12 @@ from avtempo import __version__
 from avtempo.errors import Stop
 from avtempo.workflow import CONFIG_VARIABLE, HOME, SNAKEFILE
 
+CONFIG_HELP = "a YAML file, such as the my.yaml that `avtempo init` writes"
 
-def _snakemake(config: Path | None, options: Sequence[str]) -> NoReturn:
+
+def _snakemake(config: Path | None, options: Sequence[str], *, verbose: bool) -> NoReturn:
     """Become Snakemake, so that a signal reaches it directly."""
-    command = [sys.executable, "-m", "snakemake", "--snakefile", str(SNAKEFILE)]
+    command = [sys.executable, "-m", "snakemake" if verbose else "avtempo.workflow.calm", "--snakefile", str(SNAKEFILE)]
     if not any(option.startswith(("--cores", "-c", "--jobs", "-j", "--profile")) for option in options):
         command += ["--cores", "all"]
     if config:
@@ -24,7 +26,8 @@ def _snakemake(config: Path | None, options: Sequence[str]) -> NoReturn:
 
 
 def _run(arguments: argparse.Namespace, options: Sequence[str]) -> None:
-    _snakemake(arguments.config, [*_slurm_profile(), *options] if arguments.slurm else options)
+    profile = _slurm_profile() if arguments.slurm else []
+    _snakemake(arguments.config, [*profile, *options], verbose=arguments.verbose)
 
 
 def _slurm_profile() -> list[str]:
@@ -41,7 +44,7 @@ def _rescore(arguments: argparse.Namespace, options: Sequence[str]) -> None:
 
 
 def _demo(arguments: argparse.Namespace, options: Sequence[str]) -> None:
-    _snakemake(None, options)
+    _snakemake(None, options, verbose=arguments.verbose)
 
 
 def _check(arguments: argparse.Namespace, options: Sequence[str]) -> None:
@@ -66,18 +69,29 @@ def _view(arguments: argparse.Namespace, options: Sequence[str]) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="avtempo", description="Evaluate audio-visual models on time.")
+    parser = argparse.ArgumentParser(
+        prog="avtempo",
+        description="Evaluate audio-visual models on time.",
+        epilog="Try `avtempo demo` first. For a model of your own: init, check, run, view.",
+    )
     parser.add_argument("--version", action="version", version=f"avtempo {__version__}")
     parser.set_defaults(passes_options_on=False)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    run = commands.add_parser("run", help="run a config; further options go to Snakemake", allow_abbrev=False)
-    run.add_argument("config", type=Path)
+    run = commands.add_parser(
+        "run",
+        help="run a config, or go on with a run that stopped",
+        epilog="Further options go to Snakemake, such as --cores 4, or --dry-run to see what would be done.",
+        allow_abbrev=False,
+    )
+    run.add_argument("config", type=Path, help=CONFIG_HELP)
     run.add_argument("--slurm", action="store_true", help="submit the jobs to SLURM")
     run.set_defaults(command=_run, passes_options_on=True)
 
     demo = commands.add_parser("demo", help="run the baselines on synthetic data, in this folder", allow_abbrev=False)
     demo.set_defaults(command=_demo, passes_options_on=True)
+    for command in (run, demo):
+        command.add_argument("--verbose", action="store_true", help="show Snakemake's own output, job by job")
 
     init = commands.add_parser("init", help="write a config to start from, or the one for a paper's table")
     init.add_argument("name", nargs="?", help="a preset. Left out: a short config for a model on a vLLM server")
@@ -86,7 +100,7 @@ def _parser() -> argparse.ArgumentParser:
     init.set_defaults(command=_init)
 
     check = commands.add_parser("check", help="check a config, its data and its models, and estimate what it costs")
-    check.add_argument("config", type=Path)
+    check.add_argument("config", type=Path, help=CONFIG_HELP)
     check.add_argument("--no-probes", action="store_true", help="contact no model, and so spend nothing")
     check.add_argument("--no-media", action="store_true", help="fetch and read no media; go by the annotations")
     check.set_defaults(command=_check)
@@ -104,7 +118,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
-    arguments, options = parser.parse_known_args(argv)
+    arguments, options = parser.parse_known_args((sys.argv[1:] if argv is None else argv) or ["--help"])
     if options and not arguments.passes_options_on:
         parser.error(f"unrecognized arguments: {' '.join(options)}")
     try:

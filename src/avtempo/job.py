@@ -125,6 +125,7 @@ class Job:
         handler.setFormatter(_Redacting("%(asctime)s %(levelname)s %(message)s"))
         logging.basicConfig(level=logging.WARNING, handlers=[handler])
         logging.captureWarnings(True)
+        logging.raiseExceptions = False  # the disk may be full
         logger.setLevel(logging.INFO)
         keep_arrow_from_loading_pandas()
         gc.freeze()
@@ -135,7 +136,6 @@ class Job:
             return
         if isinstance(error, KeyboardInterrupt):
             raise SystemExit(130)
-        logging.raiseExceptions = False  # the disk may be full
         message = redact(self._explain(error))
         logger.error(message)
         try:

@@ -189,7 +189,7 @@ async def probe_model(name: str, model: Model, ways: list[Use], folder: Path) ->
                 found.lines.append(f"{use.form}, it {await _Prober(name, model, calls, folder, found).try_out(use)}")
             except (Stop, ItemError, PassingError) as error:
                 found.lines.append(f"{use.form}, it failed")
-                found.problems.append(f"Asking {name!r} {use.form} failed. {error}")
+                found.problems.append(f"{name!r} could not be asked, {use.form}: {error}")
                 if isinstance(error, Stop) or not calls.made:
                     break
         found.calls = endpoints[name].sent

@@ -13,6 +13,7 @@ _TOO_LONG = re.compile(
     r"|input token count|range of input length|at most \d+ (image|audio|video)|payload size|exceed.{0,40}(size|bytes)",
     re.IGNORECASE,
 )
+_UNREACHABLE = re.compile(r"Cannot connect to host \S+")
 _BAD_KEY = re.compile(r"api.?key.{0,20}(not valid|invalid|expired)|(invalid|incorrect).api.?key", re.IGNORECASE)
 _BAD_NAME = re.compile(
     r"provider not provided|model.{0,80}(not found|not exist|is pinned)|(invalid|unknown|valid) model|is pinned to",
@@ -75,6 +76,9 @@ def classify(error: Exception, name: str, model: Model) -> Exception:
         return Stop(f"{who} does not take one of its `params:`. It said: {said}")
     if 400 <= status < 500 and status not in (408, 409, 425, 429, 499):
         return Rejected(f"{name} rejected the request ({status}): {said}")
+    if status == 500 and (unreachable := _UNREACHABLE.match(said)):  # litellm makes up that status
+        mend = "Is the server running, and is `api_base:` right?" if model.api_base else "Check the network."
+        return PassingError(f"{name} at {model.api_base or place} cannot be reached. {mend} ({unreachable[0]})")
     message = f"{name} at {model.api_base or model.provider} failed ({status}): {said}"
     wait = _retry_after(error)
     return PassingError(message) if wait is None else Busy(message, wait)

@@ -25,6 +25,10 @@ def forget(log: Path) -> None:
     (layout.MESSAGES / f"{_key(log)}.txt").unlink(missing_ok=True)
 
 
+def has_message(log: Path) -> bool:
+    return (layout.MESSAGES / f"{_key(log)}.txt").exists()
+
+
 def is_hopeless(results: Path, log: Path) -> bool:
     kinds = [path.suffix for path in (results / layout.MESSAGES).glob(f"{_key(log)}.*.*")]
     return ".final" in kinds or kinds.count(".passing") >= PASSING_FAULTS_AT_MOST

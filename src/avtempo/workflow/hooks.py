@@ -64,9 +64,14 @@ class Hooks:
 
     def succeeded(self) -> None:
         self._note_progress()
+        self.show_summary()
+
+    def show_summary(self) -> None:
+        """Only if this run asked for the report. Otherwise it may be that of an earlier config."""
         report = self._results / layout.REPORT
-        if (summary := report / "summary.txt").exists():
-            print(f"\n{summary.read_text(encoding='utf-8')}\nReport: {report / 'index.html'}")
+        summary = report / "summary.txt"
+        if summary.exists() and layout.REPORT / summary.name in self._outputs(self._workflow.dag.jobs):
+            print(f"\n{summary.read_text(encoding='utf-8')}\nReport: {report / 'index.html'}", flush=True)
 
     def failed(self) -> None:
         """What the failed jobs said, once more, where it is not lost among Snakemake's own lines."""

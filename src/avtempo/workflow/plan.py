@@ -24,7 +24,7 @@ from avtempo.workflow.lock import claim
 from avtempo.workflow.ordering import check_jobs_behind_ancient_inputs
 from avtempo.workflow.rescore import protect_moved_results
 from avtempo.workflow.resources import Sizing, grown, identifier
-from avtempo.workflow.scheduling import adjust_snakemake, plan_of
+from avtempo.workflow.scheduling import adjust_snakemake, allow_braces_in_home, plan_of
 
 Wildcards = Any
 
@@ -75,6 +75,7 @@ class Plan:
     @classmethod
     def of(cls, workflow: Any, given: dict[str, Any]) -> Self:
         check_jobs_behind_ancient_inputs()
+        allow_braces_in_home()
         try:
             plan = cls._for(workflow, given)
             if workflow.is_main_process and not workflow.output_settings.dryrun:

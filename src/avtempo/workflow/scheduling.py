@@ -1,14 +1,18 @@
-"""Three things that Snakemake and its SLURM plugin have no setting for, so that their classes are adjusted here.
+"""Things that Snakemake and its SLURM plugin have no setting for, so that their classes are adjusted here.
 
 Snakemake decides for a whole rule whether it is submitted and whether it is retried; we decide for each job.
 And the plugin waits for ever on a job that SLURM has pre-empted for good, or has forgotten.
+Snakemake also takes braces in the checkout's path for wildcards.
 """
 
 import asyncio
 import subprocess
 from collections.abc import AsyncIterator, Mapping, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
+
+from avtempo.workflow import HOME
 
 SLURM_TIMEOUT = 60
 LONGEST_PAUSE = 6
@@ -77,6 +81,20 @@ def _adjust_slurm_plugin() -> None:
         return (None, None) if states is None else (await asyncio.to_thread(watch.settle, states), seconds or 0.0)
 
     plugin.query_job_status, plugin.Executor.check_active_jobs = query_job_status, check_active_jobs
+
+
+@cache
+def allow_braces_in_home() -> None:
+    from snakemake.deployment.conda import CondaEnvFileSpec
+
+    apply = CondaEnvFileSpec.apply_wildcards
+
+    def unless_ours(spec: Any, wildcards: Any) -> Any:
+        is_ours = Path(spec.file.get_path_or_uri(secret_free=True)).resolve().is_relative_to(HOME / "envs")
+        return spec if is_ours else apply(spec, wildcards)
+
+    if {"{", "}"} & set(str(HOME)):
+        CondaEnvFileSpec.apply_wildcards = unless_ours
 
 
 @cache

@@ -1,0 +1,88 @@
+"""What `avtempo run` prints."""
+
+import os
+import re
+import signal
+import subprocess
+import threading
+from contextlib import contextmanager
+
+import psutil
+import pytest
+
+from support.project import BIN, kill_tree, wait_until
+from support.server import error
+from support.trace import record, trace_release
+
+CHATTER = re.compile(r"localrule|jobid|Exception|WorkflowError|CalledProcessError|Building DAG|SNAKEMAKE|Traceback")
+
+
+def asking(project, server):
+    project.config |= {
+        "models": {"m": server.model()},
+        "systems": {"s": {"strategy": "offline", "model": "m", "input": {"video": "none", "audio": False}}},
+        "benchmarks": {"trace": trace_release(project.folder / "data", [record("a")])},
+    }
+
+
+def test_a_run_ends_with_its_one_failure_or_its_summary(project, serve):
+    server = serve(lambda request: error(401))
+    asking(project, server)
+    printed = project.avtempo("run", "my.yaml", ok=False)
+    (message,) = (path.read_text() for path in project.results.glob(".avtempo/messages/*.txt"))
+    assert printed.strip().endswith(message) and printed.count("refused the key") == 1 and not CHATTER.search(printed)
+
+    server.reply = lambda request: "2.5"
+    printed = project.avtempo("run", "my.yaml")
+    ending = f"{(project.results / 'report/summary.txt').read_text()}\nReport: {project.results}/report/index.html\n"
+    assert printed.endswith(ending) and "] trace/infer-s-0\n" in printed and not CHATTER.search(printed)
+    assert project.avtempo("run", "my.yaml") == f"Nothing to be done.\n\n{ending}"
+
+    project.config["systems"]["s"]["params"] = {"seed": 1}
+    assert project.avtempo("run", "my.yaml", "trace/items.parquet") == "Nothing to be done.\n", "no stale summary"
+
+
+@pytest.mark.slow
+def test_snakemakes_own_words_on_request_and_for_its_own_errors(project, serve):
+    asking(project, serve(lambda request: "2.5"))
+    assert "rule infer" in project.avtempo("run", "my.yaml", "--dry-run")
+    assert "rule ingest" in project.avtempo("run", "my.yaml", "--verbose", "trace/items.parquet")
+    assert "No rule to produce nonsense" in project.avtempo("run", "my.yaml", "nonsense", ok=False)
+
+
+def kill_the_job(run):
+    for child in psutil.Process(run.pid).children(recursive=True):
+        if any(word.endswith("infer.py") for word in child.cmdline()[:2]):
+            child.kill()
+
+
+@contextmanager
+def in_mid_call(project, serve):
+    release = threading.Event()
+    server = serve(lambda request: release.wait(240) and "2.5")
+    asking(project, server)
+    command = [BIN / "avtempo", "run", project.save()]
+    run = subprocess.Popen(command, cwd=project.folder, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    try:
+        wait_until(lambda: server.count)
+        yield run, release
+    finally:
+        release.set()
+        kill_tree(run)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("act", "last_line"),
+    [
+        (lambda run: os.killpg(run.pid, signal.SIGINT), "run the same command to go on"),
+        (kill_the_job, "trace/infer-s-0 ended without saying why"),
+    ],
+    ids=["ctrl-c", "killed"],
+)
+def test_a_run_that_is_cut_short_says_so_last(project, serve, act, last_line):
+    with in_mid_call(project, serve) as (run, release):
+        act(run)
+        release.set()
+        printed = run.communicate(timeout=240)[1]
+    assert run.returncode and last_line in printed.splitlines()[-1] and not CHATTER.search(printed), printed
