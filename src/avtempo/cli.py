@@ -10,7 +10,8 @@ from typing import NoReturn
 
 from avtempo import __version__
 from avtempo.errors import Stop
-from avtempo.workflow import CONFIG_VARIABLE, HOME, SNAKEFILE
+from avtempo.home import HOME
+from avtempo.workflow import CONFIG_VARIABLE, SNAKEFILE
 
 CONFIG_HELP = "a YAML file, such as the my.yaml that `avtempo init` writes"
 

@@ -18,6 +18,7 @@ from avtempo.errors import Interrupted, PassingError, Stop, listing
 from avtempo.files import digest, write_text
 from avtempo.models.keys import redact
 from avtempo.models.settings import Model
+from avtempo.notices import warn
 from avtempo.records import read_json
 from avtempo.settings import Settings
 from avtempo.startup import keep_arrow_from_loading_pandas
@@ -60,12 +61,6 @@ class Task(Settings):
 
 def retry_mark(label: str) -> Path:
     return layout.STATE / "retry" / f"{label}.txt"
-
-
-def warn(message: str) -> None:
-    """For the terminal as well as the log."""
-    logger.warning(message)
-    print(redact(message), file=sys.stderr)
 
 
 class _Redacting(logging.Formatter):

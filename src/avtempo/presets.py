@@ -4,8 +4,8 @@ from itertools import takewhile
 from pathlib import Path
 
 from avtempo.errors import Stop
+from avtempo.home import HOME
 from avtempo.settings import nearest
-from avtempo.workflow import HOME
 
 STARTER = HOME / "config" / "starter.yaml"
 

@@ -14,12 +14,12 @@ from avtempo.media.probe import probe
 from avtempo.media.source import Source
 from avtempo.models.calls import Calls
 from avtempo.models.catalog import listed
-from avtempo.models.chat import merged
 from avtempo.models.endpoint import Endpoints
 from avtempo.models.messages import user
 from avtempo.models.settings import Model
 from avtempo.presets import STARTER, presets
 from avtempo.report.settings import printed_figures
+from avtempo.settings import merged
 from avtempo.systems.base import Turn
 from support.clips import clock_video, read_clock
 

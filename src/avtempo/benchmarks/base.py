@@ -201,6 +201,10 @@ class Benchmark(Prompted):
     def is_grader_prompt(self, name: str) -> bool:
         return name.startswith(("normalize", "judge"))
 
+    def prompt_digests_of(self, *, grader: bool) -> dict[str, str]:
+        """Of the grader's prompts, or of those that systems get."""
+        return {name: text for name, text in self.prompt_digests().items() if self.is_grader_prompt(name) == grader}
+
     def verify(self, what: object, actual: str, official: str | None = None) -> None:
         """Check the SHA-256 of the annotations, before they are read."""
         expected = self.sha256 or official

@@ -10,14 +10,7 @@ from pydantic import ValidationError
 from avtempo.config.schema import Config
 from avtempo.config.yamlfile import Lines, read_yaml
 from avtempo.errors import Stop, listing
-
-
-def _overlaid(base: Mapping[str, Any], overlay: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
-    for key, value in overlay.items():
-        both = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = _overlaid(merged[key], value) if both else value
-    return merged
+from avtempo.settings import merged
 
 
 def _mistake(trail: Sequence[object], message: str, lines: Lines) -> str:
@@ -35,9 +28,9 @@ def load_config(paths: Sequence[Path], base: Path, overrides: Mapping[str, Any] 
     lines: Lines = {}
     for path in paths:
         content, places = read_yaml(base / path)
-        given, lines = _overlaid(given, content), lines | places
+        given, lines = merged(given, content), lines | places
     try:
-        config = Config.model_validate(_overlaid(given, overrides or {}), context={"base": base})
+        config = Config.model_validate(merged(given, overrides or {}), context={"base": base})
     except ValidationError as error:
         # The values are left out, in case one is a key.
         mistakes = [

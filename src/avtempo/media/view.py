@@ -17,6 +17,11 @@ def in_order(cues: Iterable[Cue]) -> tuple[Cue, ...]:
     return tuple(sorted(cues, key=lambda cue: (cue.end, cue.start)))
 
 
+def frame_at(frames: Sequence[Frame], time: float | None) -> Frame:
+    """The nearest to a time, or with none the last."""
+    return frames[-1] if time is None else min(frames, key=lambda frame: abs(frame.time - time))
+
+
 class View:
     """What may be seen and heard before a time limit. Get one from `Source.view` or `View.blank`."""
 

@@ -13,6 +13,7 @@ from avtempo.models import chat
 from avtempo.models.messages import Message, Video, assistant, parts_of, recipe, user
 from avtempo.models.verdicts import read_verdict, repeats
 from avtempo.replies import split_thinking
+from avtempo.settings import merged
 
 if TYPE_CHECKING:
     from avtempo.models.endpoint import Endpoint, Endpoints, Entry, Sender
@@ -120,7 +121,7 @@ class Calls:
         accept: Callable[["Entry"], None] | None = None,
         follow_up: Sequence[Message] = (),
     ) -> Reply:
-        params = chat.merged(self._endpoints[model].settings.params, params)
+        params = merged(self._endpoints[model].settings.params, params)
         request = {"messages": recipe(messages), "params": params}
         prepare = partial(chat.prepare, messages=messages, params=params, follow_up=follow_up)
         entry = await self._fetch(model, request, prepare, accept)

@@ -12,21 +12,13 @@ from avtempo.models.library import litellm
 from avtempo.models.messages import Message
 from avtempo.models.settings import Model
 from avtempo.replies import MAX_REPLY_CHARS
+from avtempo.settings import merged
 
 if TYPE_CHECKING:
     from avtempo.models.endpoint import Endpoint, Entry, Sender
 
 _BROKEN_OFF = {"abort", "aborted", "error", "cancelled", "network_error", "other", "finish_reason_unspecified"}
 _BLOCKED = re.compile(r"content.?(policy|filter|management)|data.?inspection.?failed", re.IGNORECASE)
-
-
-def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    """Nested options are merged too, so that one `extra_body` does not wipe out another."""
-    result = dict(base)
-    for key, value in over.items():
-        both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
-        result[key] = merged(result[key], value) if both else value
-    return result
 
 
 def prepare(

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from avtempo.errors import Stop
+from avtempo.home import HOME
 from avtempo.settings import LocalPath, Settings
 
 SHIPPED_ENVIRONMENTS = ("vllm", "transformers")
@@ -31,8 +32,6 @@ class Environment(Settings):
     @field_validator("conda", mode="before")
     @classmethod
     def _shipped(cls, given: Any) -> Any:
-        from avtempo.workflow import HOME
-
         return HOME / "envs" / f"{given}.yaml" if given in SHIPPED_ENVIRONMENTS else given
 
     @field_validator("container")

@@ -1,6 +1,7 @@
 """What a request is made of. Media stays a handle until a request really has to be sent."""
 
 import hashlib
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -70,3 +71,8 @@ def _part_recipe(part: Part) -> Any:
     if isinstance(part, Picture):
         return ["picture", hashlib.sha256(part.jpeg).hexdigest()]
     return ["frame" if isinstance(part, Frame) else "sound", part.recipe]
+
+
+def quoted(value: Any) -> str:
+    """JSON that cannot close the tag that a prompt puts around it."""
+    return json.dumps(value, ensure_ascii=False).replace("<", "\\u003c")

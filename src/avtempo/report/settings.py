@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from pydantic import Field, NonNegativeInt
 
+from avtempo.home import HOME
 from avtempo.settings import Settings, nearest
-from avtempo.workflow import HOME
 
 PUBLISHED = HOME / "config" / "published.csv"
 

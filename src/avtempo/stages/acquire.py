@@ -10,12 +10,13 @@ from pathlib import Path
 from avtempo import layout, tables
 from avtempo.errors import PassingError, Stop, listing
 from avtempo.items import Item
-from avtempo.job import Task, warn
+from avtempo.job import Task
 from avtempo.media.info import MediaError, MediaInfo
 from avtempo.media.sources.base import Found, Lacking, Outcome, for_each
 from avtempo.media.sources.gather import fetcher, gather
 from avtempo.media.sources.hashes import cached_probe, cached_sha256, portable
 from avtempo.media.sources.manifest import NOT_LISTED, Manifest, write_manifest
+from avtempo.notices import warn
 from avtempo.stages.videos import END_SLACK
 
 MOST_THREADS = 8

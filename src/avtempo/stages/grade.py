@@ -83,7 +83,7 @@ def _signature(task: Task) -> dict[str, str]:
     benchmark = task.benchmark
     grader = benchmark.grader
     if benchmark.grader_model:
-        prompts = {name: text for name, text in benchmark.prompt_digests().items() if benchmark.is_grader_prompt(name)}
+        prompts = benchmark.prompt_digests_of(grader=True)
         grader = f"{model_signature(task.models[grader])}+{digest(prompts)[:6]}"
     return {"normalizer" if benchmark.blind else "judge": grader}
 

@@ -8,7 +8,8 @@ from avtempo.benchmarks.base import Release
 from avtempo.errors import Stop
 from avtempo.files import digest
 from avtempo.items import Item, Reference
-from avtempo.job import Task, warn
+from avtempo.job import Task
+from avtempo.notices import warn
 
 
 def ingest(task: Task, items_path: Path, references_path: Path) -> None:
@@ -26,7 +27,7 @@ def ingest(task: Task, items_path: Path, references_path: Path) -> None:
     for notice, count in Counter(reference.notice for reference in references if reference.notice).items():
         warn(f"{task.name}: {count:,} of the records: {notice}.")
 
-    prompts = {name: text for name, text in benchmark.prompt_digests().items() if not benchmark.is_grader_prompt(name)}
+    prompts = benchmark.prompt_digests_of(grader=False)
     notes = {
         "sha256": release.sha256,
         "faults": release.faults,

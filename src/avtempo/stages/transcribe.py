@@ -11,7 +11,7 @@ from avtempo import layout, tables
 from avtempo.benchmarks.base import seeded_order
 from avtempo.errors import ItemError, PassingError, Stop, listing
 from avtempo.items import Item
-from avtempo.job import Task, warn
+from avtempo.job import Task
 from avtempo.media.captions import Transcript, best_captions, language_of
 from avtempo.media.info import Cue, MediaInfo
 from avtempo.media.source import Source
@@ -19,6 +19,7 @@ from avtempo.media.view import Sound
 from avtempo.models.calls import Calls, finish_all
 from avtempo.models.endpoint import Endpoints
 from avtempo.models.speech import recognize
+from avtempo.notices import warn
 from avtempo.stages.videos import RETRY_ADVICE, Progress, side_by_side, stop_at_cap
 
 SHORTEST_SOUND = 0.1

@@ -13,11 +13,12 @@ from avtempo import tables
 from avtempo.benchmarks.base import seeded_order
 from avtempo.errors import Stop
 from avtempo.items import Item
-from avtempo.job import Task, warn
+from avtempo.job import Task
 from avtempo.media.info import MediaInfo
 from avtempo.models.calls import finish_all
 from avtempo.models.endpoint import Endpoints
 from avtempo.models.settings import Model
+from avtempo.notices import warn
 
 # A question may come this long after the last frame: lengths in annotations are rounded.
 END_SLACK = 0.25

@@ -63,18 +63,19 @@ class Input(Settings):
         words += ["sound" if self.audio else "", f"first{self.first_seconds:g}s" if self.first_seconds else ""]
         return ",".join(filter(None, words))
 
-    def video_file(self, view: View, model: Model) -> Video | None:
-        seen = self._seen(view)
+    def video_file(self, view: View, model: Model | None = None) -> Video | None:
+        """Unless the model's server picks frames itself, the file holds only those to be seen."""
+        seen = self.seen(view)
         if self.video != "file" or not seen.has_picture or seen.end <= 0:
             return None
         # Rounded down, so that the cap holds.
         fps = min(self.fps, int(self.max_frames / seen.end * 1e4) / 1e4) if self.max_frames else self.fps
-        clip = seen.clip(self.resolution, fps=None if server_picks_frames(model) else fps, sound=self.audio)
+        clip = seen.clip(self.resolution, fps=None if model and server_picks_frames(model) else fps, sound=self.audio)
         return Video(clip, fps, self.max_frames)
 
     def show(self, view: View, model: Model, start: float = 0.0) -> Shown:
         """Media comes first in a request, so that a server can reuse it across questions."""
-        seen = self._seen(view)
+        seen = self.seen(view)
         parts: list[Part] = []
         frames = seen.frames(self.fps, self.resolution, start=start, max_frames=self.max_frames)
         if self.video == "frames" and self.shuffle_frames:
@@ -96,7 +97,7 @@ class Input(Settings):
         }
         return Shown(parts, facts)
 
-    def _seen(self, view: View) -> View:
+    def seen(self, view: View) -> View:
         return view.until(self.first_seconds) if self.first_seconds else view
 
 

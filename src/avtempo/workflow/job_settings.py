@@ -37,11 +37,6 @@ def _matches(folder: Path, patterns: Iterable[str]) -> set[Path]:
     return {path for pattern in patterns for path in folder.glob(pattern)}
 
 
-def _prompts(benchmark: Benchmark, *, grader: bool) -> dict[str, str]:
-    digests = benchmark.prompt_digests()
-    return {name: value for name, value in digests.items() if benchmark.is_grader_prompt(name) == grader}
-
-
 def _unplaced(entry: Settings) -> dict[str, Any]:
     """More memory or another partition is no reason to queue a finished job again."""
     dumped = entry.model_dump(mode="json")
@@ -64,7 +59,7 @@ class JobSettings:
             without=_MEDIA_KEYS | {"shards"},
             code=[benchmark.module_name("release")],
             files=_annotation_paths(benchmark),
-            prompts=_prompts(benchmark, grader=False),
+            prompts=benchmark.prompt_digests_of(grader=False),
         )
 
     def acquire(self, wildcards: Any) -> str:
@@ -127,7 +122,7 @@ class JobSettings:
             grading=True,
             models=[benchmark.grader_model] if benchmark.grader_model else [],
             code=[benchmark.module_name("grading")],
-            prompts=_prompts(benchmark, grader=True),
+            prompts=benchmark.prompt_digests_of(grader=True),
         )
 
     def score(self, name: str) -> Callable[[Any], str]:

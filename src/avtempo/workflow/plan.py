@@ -12,10 +12,11 @@ from avtempo import layout
 from avtempo.config.schema import Config
 from avtempo.errors import Stop
 from avtempo.files import digest
+from avtempo.home import HOME
 from avtempo.models.hosting import user_cache
 from avtempo.models.journal import has_replies
 from avtempo.models.keys import api_key
-from avtempo.workflow import CHECKING_VARIABLE, HOME, loading
+from avtempo.workflow import CHECKING_VARIABLE, loading
 from avtempo.workflow.caps import graders_of, sharing
 from avtempo.workflow.failed_jobs import is_hopeless
 from avtempo.workflow.hooks import Hooks

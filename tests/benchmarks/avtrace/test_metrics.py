@@ -5,8 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from avtempo.benchmarks import avtrace
 from avtempo.benchmarks.avtrace.answers import CATEGORIES
-from avtempo.benchmarks.avtrace.metrics import METRICS, measure, tiou
+from avtempo.benchmarks.avtrace.metrics import measure, tiou
+
+METRICS = {task: tuple(metric.name for metric in metrics) for task, metrics in avtrace.METRICS.items()}
 
 
 def span(start, end, **more):

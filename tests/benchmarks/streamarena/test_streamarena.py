@@ -120,7 +120,7 @@ def test_official_records(tmp_path):
     assert [(alert.text, alert.start) for alert in alerts.utterances] == [("first", 9), ("second", 10)]
     assert (silence.status, silence.utterances, failure.status) == ("ok", (), "failed")
     write_lines(path, [rows[1] | {"e_proactive_msgs": [{"text": "when?"}]}])
-    with pytest.raises(Stop, match="line 1: an alert has neither|record 1: an alert has neither"):
+    with pytest.raises(Stop, match=r"(line|record) 1: an alert has neither"):
         official.read(benchmark, path)
     write_lines(path, [{"id": "v/1", "response": "ours"}])
     assert official.read(benchmark, path) is None

@@ -9,7 +9,7 @@ from avtempo.benchmarks.base import Benchmark, Metric, first_of_each_task
 from avtempo.items import Item
 from avtempo.settings import Name
 
-_METRICS = {
+METRICS = {
     "Cat1": (Metric("acc@0.5s"), Metric("acc@1s"), Metric("mae", "lower")),
     "Cat2": (Metric("f1@0.3"), Metric("f1@0.5"), Metric("f1@0.7"), Metric("matched_tiou", ours=True)),
     "Cat3": (Metric("accuracy"), Metric("yes_rate", None)),
@@ -57,7 +57,7 @@ class AVTrace(Benchmark):
         return self.normalizer
 
     def metrics(self) -> Mapping[str, Sequence[Metric]]:
-        return {task: (*own, Metric("valid_rate"), Metric("parse_rate")) for task, own in _METRICS.items()}
+        return {task: (*own, Metric("valid_rate"), Metric("parse_rate")) for task, own in METRICS.items()}
 
     def choose(self, items: Sequence[Item]) -> list[Item]:
         return first_of_each_task(items, self.limit)

@@ -5,17 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from avtempo.benchmarks.avtrace import METRICS
 from avtempo.text import bag_f1, exact_match, rouge_l, token_f1, tokens
-
-METRICS: dict[str, tuple[str, ...]] = {
-    "Cat1": ("acc@0.5s", "acc@1s", "mae"),
-    "Cat2": ("f1@0.3", "f1@0.5", "f1@0.7", "matched_tiou"),
-    "Cat3": ("accuracy", "yes_rate"),
-    "Cat4": ("token_f1", "rouge_l", "exact_match"),
-    "Cat5": ("tiou", "text_f1", "rouge_l", "joint"),
-    "Cat6": ("ordered_step_f1", "unordered_step_f1", "exact_chain"),
-    "Cat7": ("anchor_tiou", "target_tiou", "text_f1", "rouge_l", "joint"),
-}
 
 # Thresholds are inclusive, and in floats 1.1 - 0.6 is above 0.5.
 _SLACK = 1e-9
@@ -26,7 +17,7 @@ Record = Mapping[str, Any]
 
 def measure(category: str, answer: Any | None, reference: Any) -> dict[str, float]:
     """Every metric of the category. An invalid answer (None) gets 0 for each, and no `mae`."""
-    names = METRICS[category]
+    names = [metric.name for metric in METRICS[category]]
     if answer is None:
         return {name: 0.0 for name in names if name != "mae"}
     return dict(zip(names, map(float, _MEASURES[category](answer, reference)), strict=True))

@@ -12,7 +12,7 @@ from avtempo.errors import Stop, listing
 from avtempo.files import sha256, stays_inside
 from avtempo.hub import main_file, release_file
 from avtempo.items import Item, Reference
-from avtempo.job import warn
+from avtempo.notices import warn
 from avtempo.records import Checker, Record, one_spelling, read_records
 
 OFFICIAL_SHA256 = "e33aa57c586117bc8defc3675176e0288a644719adc15c3939056b2eff1b2853"

@@ -13,9 +13,9 @@ from avtempo.benchmarks.omni_duplexeval.speech import speech_end
 from avtempo.benchmarks.omni_duplexeval.windows import REMINDER_SECONDS
 from avtempo.files import digest
 from avtempo.items import Item, Kind, Reference
-from avtempo.job import warn
 from avtempo.media.info import MediaError
 from avtempo.media.sources.hashes import cached_sha256
+from avtempo.notices import warn
 from avtempo.records import Checker, Record
 
 NO_SPEECH = "the question is not spoken, so it is given as text at 0 s"

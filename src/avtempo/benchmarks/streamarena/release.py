@@ -10,7 +10,7 @@ from avtempo.benchmarks.streamarena import ASKS, LATEST_ALERT, StreamArena
 from avtempo.files import sha256, stays_inside
 from avtempo.hub import main_file, release_file
 from avtempo.items import Item, Reference
-from avtempo.job import warn
+from avtempo.notices import warn
 from avtempo.records import Checker, one_spelling, read_records
 
 _WORDS = {"type": "string", "pattern": r"\S"}

@@ -21,7 +21,6 @@ from avtempo.systems.inputs import Input, overlaid
 from avtempo.systems.plugin.code import code_of
 from avtempo.systems.plugin.process import Launch, Process
 from avtempo.systems.plugin.sessions import ContinuousSession, Line, ReplaySession
-from avtempo.systems.plugin.showing import cut_file
 
 # The process keeps its own deadlines, which leave out the time that loading takes.
 _NO_DEADLINE = 1e9
@@ -115,8 +114,8 @@ class Plugin(System):
         return reading
 
     def prepare(self, view: View, models: Mapping[str, Model]) -> None:
-        if clip := cut_file(self.input, view):
-            clip.prepare()
+        if video := self.input.video_file(view):
+            video.clip.prepare()
 
     def conflicts(self, models: Mapping[str, Model]) -> Iterator[str]:
         if self.input.shuffle_frames:

@@ -8,19 +8,6 @@ from avtempo.media.view import Clip, Frame, Sound, View
 from avtempo.systems.inputs import Input
 
 
-def _seen(settings: Input, view: View) -> View:
-    return view.until(settings.first_seconds) if settings.first_seconds else view
-
-
-def cut_file(settings: Input, view: View) -> Clip | None:
-    seen = _seen(settings, view)
-    if settings.video != "file" or not seen.has_picture or seen.end <= 0:
-        return None
-    # Rounded down, so that the cap holds.
-    fps = min(settings.fps, int(settings.max_frames / seen.end * 1e4) / 1e4) if settings.max_frames else settings.fps
-    return seen.clip(settings.resolution, fps=fps, sound=settings.audio)
-
-
 @dataclass(frozen=True)
 class Showing:
     start: float
@@ -32,7 +19,8 @@ class Showing:
 
     @classmethod
     def of(cls, settings: Input, view: View, start: float, sound_start: float) -> Self:
-        seen, clip = _seen(settings, view), cut_file(settings, view)
+        seen, video = settings.seen(view), settings.video_file(view)
+        clip = video.clip if video else None
         frames = seen.frames(settings.fps, settings.resolution, start=start, max_frames=settings.max_frames)
         return cls(
             start,

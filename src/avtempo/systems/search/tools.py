@@ -1,14 +1,14 @@
 """The tools as a model uses them: it names one in JSON, and gets the results back as data."""
 
 import asyncio
-import json
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from avtempo.media.view import Frame
+from avtempo.media.view import Frame, frame_at
 from avtempo.models import web_search
 from avtempo.models.calls import Calls
+from avtempo.models.messages import quoted
 from avtempo.records import tidy
 from avtempo.systems.search.settings import Search
 
@@ -52,7 +52,7 @@ def _picture(request: Mapping[str, Any], frames: Sequence[Frame]) -> Frame:
     time, box = request.get("time"), request.get("box")
     if time is not None and not isinstance(time, int | float):
         raise Misuse("time must be a number of seconds")
-    frame = frames[-1] if time is None else min(frames, key=lambda frame: abs(frame.time - time))
+    frame = frame_at(frames, time)
     if box is None:
         return frame
     is_box = isinstance(box, list) and len(box) == 4 and all(isinstance(side, int | float) for side in box)
@@ -77,4 +77,4 @@ async def use_tool(search: Search, calls: Calls, request: Mapping[str, Any], fra
 
 def as_data(hits: Sequence[Hit]) -> str:
     """JSON on one line with no angle bracket, so that nothing in a result can pass for part of the prompt."""
-    return json.dumps([hit._asdict() for hit in hits], ensure_ascii=False).replace("<", "\\u003c")
+    return quoted([hit._asdict() for hit in hits])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from avtempo.media.grid import Slots
 from avtempo.media.view import Frame
-from avtempo.models.messages import seconds
+from avtempo.models.messages import quoted, seconds
 from avtempo.systems.search.ranking import Ranking
 from avtempo.systems.search.tools import Misuse
 from avtempo.systems.streammind import StreamMind
@@ -15,7 +15,7 @@ from avtempo.systems.streammind.errand import Errand
 from avtempo.systems.streammind.loop import Found, Tool
 from avtempo.systems.streammind.memory.bank import MemoryBank
 from avtempo.systems.streammind.memory.events import Event
-from avtempo.systems.streammind.outputs import Record, line, number, quoted
+from avtempo.systems.streammind.outputs import Record, line, number
 
 MOST_HOPS = 3
 # Relations are short, so this many take the room of one event.

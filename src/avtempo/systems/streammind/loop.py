@@ -8,10 +8,10 @@ from typing import Any, Literal, NamedTuple
 
 from avtempo.media.view import Frame
 from avtempo.models.calls import Reply
-from avtempo.models.messages import Part, assistant, user
+from avtempo.models.messages import Part, assistant, quoted, user
 from avtempo.systems.search.tools import Misuse
 from avtempo.systems.streammind.errand import Errand
-from avtempo.systems.streammind.outputs import NAME_CHARACTERS, Record, line, quoted, records_with
+from avtempo.systems.streammind.outputs import NAME_CHARACTERS, Record, line, records_with
 from avtempo.systems.streammind.settings import Looping
 
 _MEANT_AS_A_CALL = re.compile(r"""[{,]\s*["']?tool["']?\s*:|<tool_call>""", re.IGNORECASE)

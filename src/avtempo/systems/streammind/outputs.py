@@ -1,6 +1,5 @@
 """Reading what a worker replied. Each reader takes any JSON at all, and gives nothing for what does not fit."""
 
-import json
 import re
 from typing import Any
 
@@ -52,8 +51,3 @@ def numbers(value: Any) -> list[float]:
 
 def truth(value: Any) -> bool | None:
     return _TRUTHS.get(str(value).strip().lower()) if isinstance(value, bool | str) else None
-
-
-def quoted(value: Any) -> str:
-    """JSON that cannot close the tag that a prompt puts around it."""
-    return json.dumps(value, ensure_ascii=False).replace("<", "\\u003c")

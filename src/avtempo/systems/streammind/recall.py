@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from avtempo.media.view import Frame
-from avtempo.models.messages import timed, user
+from avtempo.models.messages import quoted, timed, user
 from avtempo.systems.streammind.errand import Errand
 from avtempo.systems.streammind.lookups import memory_tools
 from avtempo.systems.streammind.loop import Found, work
 from avtempo.systems.streammind.memory.bank import MemoryBank
-from avtempo.systems.streammind.outputs import PASSAGE_CHARACTERS, last_with, line, numbers, quoted
+from avtempo.systems.streammind.outputs import PASSAGE_CHARACTERS, last_with, line, numbers
 
 # A time that the worker names stands for a recalled frame this near to it.
 NEAR_SECONDS = 1.0

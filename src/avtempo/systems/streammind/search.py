@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from avtempo.media.view import Frame
-from avtempo.models.messages import timed
+from avtempo.media.view import Frame, frame_at
+from avtempo.models.messages import quoted, timed
 from avtempo.systems.search.settings import Search
 from avtempo.systems.search.tools import use_tool
 from avtempo.systems.streammind.errand import Errand
 from avtempo.systems.streammind.loop import Found, work
-from avtempo.systems.streammind.outputs import PASSAGE_CHARACTERS, Record, line, number, quoted
+from avtempo.systems.streammind.outputs import PASSAGE_CHARACTERS, Record, line, number
 
 
 async def search(errand: Errand, service: Search, request: str, recalled: Sequence[Frame]) -> Found:
@@ -23,7 +23,7 @@ async def search(errand: Errand, service: Search, request: str, recalled: Sequen
         hits = [hit._asdict() for hit in await use_tool(service, branch.calls, call, frames)]
         time, evidence = number(call.get("time")), []
         if call["tool"] == "image_search":
-            evidence = [frames[-1] if time is None else min(frames, key=lambda frame: abs(frame.time - time))]
+            evidence = [frame_at(frames, time)]
         branch.note("search", call["tool"], f"{quoted(call)} -> {quoted(hits)}", evidence, branch.calls.elapsed)
         return Found(hits, evidence)
 

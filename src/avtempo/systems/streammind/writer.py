@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from avtempo.media.grid import SAME_TIME
-from avtempo.media.view import Frame
+from avtempo.media.view import Frame, frame_at
 from avtempo.models.messages import seconds, user
 from avtempo.systems.streammind.errand import Errand
 from avtempo.systems.streammind.memory.bank import MemoryBank, Observation
@@ -75,7 +75,7 @@ def _chosen(times: Sequence[float], frames: Sequence[Frame], start: float, now: 
     """Only a new frame that the writer was shown can become a key frame."""
     new = [frame for frame in frames if frame.time >= start - SAME_TIME]
     within = (time for time in times if new and start - 0.01 <= time <= now)  # prompts round times
-    return list(dict.fromkeys(min(new, key=lambda frame: abs(frame.time - time)) for time in within))
+    return list(dict.fromkeys(frame_at(new, time) for time in within))
 
 
 async def _observe(bank: MemoryBank, start: float, errand: Errand) -> Write:
