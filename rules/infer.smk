@@ -40,5 +40,6 @@ rule gather:
         script=plan.script("gather"),
         parts=lambda wildcards: len(plan.shards(wildcards)),
     shell:
-        "if [ {params.parts} = 1 ]; then cp {input.shards:q} {output:q} 2>{log:q}; else"
+        "if [ {params.parts} = 1 ]; then cp {input.shards:q} {output:q}.part 2>{log:q}"
+        " && mv {output:q}.part {output:q}; else"
         " {params.script:q} {input.settings:q} --log {log:q} --shards {input.shards:q} --responses {output:q}; fi"

@@ -37,4 +37,4 @@ rule borrow:
         mem_mb=100,
         runtime=10,
     shell:
-        "cp {input:q} {output:q} 2>{log:q}"
+        "cp {input:q} {output:q}.part 2>{log:q} && mv {output:q}.part {output:q}"

@@ -9,6 +9,7 @@ JOURNAL = Path("journal")
 CACHE = Path("cache")
 DOWNLOADS = Path("downloads")
 REPORT = Path("report")
+SUMMARY = REPORT / "summary.txt"
 STATE = Path(".avtempo")
 RESOLVED_CONFIG = STATE / "config.json"
 MESSAGES = STATE / "messages"

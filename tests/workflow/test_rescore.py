@@ -67,6 +67,20 @@ def test_moved_with_its_data_it_makes_no_call_and_a_run_that_failed_is_not_resco
     assert not (moved.results / "report").exists()
 
 
+@pytest.mark.slow
+def test_old_grades_are_never_scored_with_the_tables_of_a_partial_run(project, serve):
+    configured(project, serve(lambda request: "2.5")).run()
+    before = project.rows("report/metrics.parquet")
+    project.config["benchmarks"]["trace"]["limit"] = 1
+    project.run("trace/items.parquet")
+    assert "a run of some steps alone has changed tables" in project.avtempo("rescore", ok=False)
+    assert project.rows("report/metrics.parquet") == before
+
+    project.run()
+    project.avtempo("rescore")
+    assert project.metrics("trace", "s")["Cat1", "acc@1s"]["n"] == 1
+
+
 def test_another_folder_is_refused(tmp_path, capsys):
     assert main(["rescore", str(tmp_path)]) == 1
     assert "is no results folder" in capsys.readouterr().err and not list(tmp_path.iterdir())

@@ -101,7 +101,7 @@ def main() -> None:
     def execute_and_sum_up(workflow: Any, *arguments: Any, **options: Any) -> None:
         execute(workflow, *arguments, **options)
         if terminal.nothing_to_do:  # Snakemake calls no `onsuccess` then
-            workflow.globals["plan"].hooks.show_summary()
+            workflow.globals["plan"].hooks.succeeded()
 
     def print_all_but_profiles(*words: Any, **options: Any) -> None:
         if not (words and str(words[0]).endswith("for setting default command line arguments.")):

@@ -10,7 +10,7 @@ from typing import Any
 from avtempo import layout
 from avtempo.config.schema import Config
 from avtempo.files import write_text
-from avtempo.workflow import CHECKING_VARIABLE, outdated
+from avtempo.workflow import outdated
 from avtempo.workflow.loading import PLANNED_VARIABLE
 from avtempo.workflow.rescore import keep_prompts
 
@@ -30,9 +30,18 @@ class Hooks:
     def _is_ours(self, path: Path) -> bool:
         return path.is_relative_to(self._results.resolve())
 
+    def _is_whole_run(self) -> bool:
+        return layout.SUMMARY in self._outputs(self._workflow.dag.jobs)
+
     def _note_progress(self) -> None:
+        """A run that stops short of the report leaves tables that the stored config no longer describes."""
         dag = self._workflow.dag
-        outdated.update(self._results, self._outputs(dag.jobs), self._outputs(dag.needrun_jobs()))
+        considered, pending = self._outputs(dag.jobs), self._outputs(dag.needrun_jobs())
+        if self._is_whole_run():
+            considered.append(layout.RESOLVED_CONFIG)
+        elif pending:
+            pending.append(layout.RESOLVED_CONFIG)
+        outdated.update(self._results, considered, pending)
 
     def _forget_earlier_settings(self) -> None:
         """Back on earlier settings, a job must find their file new: Snakemake's own records may have been deleted."""
@@ -58,20 +67,15 @@ class Hooks:
         write_text(planned, self._config.model_dump_json(indent=1))
         if not self._joined:
             os.environ[PLANNED_VARIABLE] = str(planned)
-        if not os.environ.get(CHECKING_VARIABLE):
+        if self._is_whole_run():
             write_text(self._results / layout.RESOLVED_CONFIG, self._config.model_dump_json(indent=1))
             keep_prompts(self._config)
 
     def succeeded(self) -> None:
         self._note_progress()
-        self.show_summary()
-
-    def show_summary(self) -> None:
-        """Only if this run asked for the report. Otherwise it may be that of an earlier config."""
-        report = self._results / layout.REPORT
-        summary = report / "summary.txt"
-        if summary.exists() and layout.REPORT / summary.name in self._outputs(self._workflow.dag.jobs):
-            print(f"\n{summary.read_text(encoding='utf-8')}\nReport: {report / 'index.html'}", flush=True)
+        summary = self._results / layout.SUMMARY
+        if self._is_whole_run() and summary.exists():  # any other run may find the report of an earlier config
+            print(f"\n{summary.read_text(encoding='utf-8')}\nReport: {summary.with_name('index.html')}", flush=True)
 
     def failed(self) -> None:
         """What the failed jobs said, once more, where it is not lost among Snakemake's own lines."""

@@ -20,6 +20,7 @@ from avtempo.workflow import outdated
 from avtempo.workflow.lock import claim
 
 _COPIES = layout.STATE / "prompts"
+_FINISH = "Finish it with `avtempo run`, which asks only for what is missing."
 
 
 def _prompts_in(section: Any) -> Iterator[tuple[dict[str, Any], str]]:
@@ -73,17 +74,18 @@ def rescore(results: Path) -> Path:
     from avtempo.stages.report import report
     from avtempo.stages.score import score
 
+    stale = outdated.read(results)
+    if str(layout.RESOLVED_CONFIG) in stale:
+        raise Stop(f"A check, a fetch or a run of some steps alone has changed tables in {results}. {_FINISH}")
     config = stored_config(results)
     claim(results)
-    stale = outdated.read(results)
     faults = [
         f"{table} is {'out of date' if (results / table).exists() else 'missing'}"
         for table in _stored_tables(config)
         if table in stale or not (results / table).exists()
     ]
     if faults:
-        advice = "Finish it with `avtempo run`, which asks only for what is missing."
-        raise Stop(listing(f"The last run in {results} did not get as far as scoring:", faults, advice))
+        raise Stop(listing(f"The last run in {results} did not get as far as scoring:", faults, _FINISH))
     for table in _stored_tables(config):
         tables.read_notes(results / table)  # a newer format is refused while the report still stands
     with chdir(results):
