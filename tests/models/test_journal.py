@@ -40,6 +40,13 @@ def test_of_two_writers_the_earlier_stands(tmp_path):
     assert [Journal(tmp_path).get(key)["raw"] for key in (A, B)] == ["first", "line\nbreak \u2028 \ud800"]
 
 
+def test_jobs_that_asked_the_same_at_once_each_replay_their_own_reply(tmp_path):
+    for job in ("b/infer/one/0", "b/infer/other/0", "b/infer/other/1"):
+        Journal(tmp_path).add(A, {"raw": job}, job)
+    replayed = [Journal(tmp_path, job=f"b/infer/{name}/3").get(A)["raw"] for name in ("one", "other", "third")]
+    assert replayed == ["b/infer/one/0", "b/infer/other/0", "b/infer/one/0"]
+
+
 def test_a_newer_format_is_refused_by_name(tmp_path):
     (tmp_path / "later.jsonl").write_text('{"version": 99, "anything": 1}\n')
     with pytest.raises(Stop, match=r"later\.jsonl has journal format version 99"):

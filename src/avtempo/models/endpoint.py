@@ -46,7 +46,7 @@ class Endpoint:
     def __init__(self, name: str, settings: Model, owner: "Endpoints") -> None:
         self.name = name
         self.settings = settings
-        self.journal = Journal(owner.root / name)
+        self.journal = Journal(owner.root / name, job=owner.job)
         self.sent = 0
         self.replayed = 0
         self._owner = owner

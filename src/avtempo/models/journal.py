@@ -24,11 +24,17 @@ def has_replies(folder: Path) -> bool:
     return any(path.stat().st_size for path in folder.glob("*.jsonl"))
 
 
+def _asker(job: object) -> str:
+    """A job's label without its shard, which a later run may change."""
+    return re.sub(r"/\d+$", "", str(job))
+
+
 class Journal:
     """The replies of one model. Memory holds only where each lies."""
 
-    def __init__(self, folder: Path, *, index: bool = True) -> None:
+    def __init__(self, folder: Path, *, index: bool = True, job: str = "") -> None:
         self._folder = folder
+        self._asker = _asker(job)
         self._files = sorted(folder.glob("*.jsonl"))
         self._places: dict[bytes, int] = {}
         self._descriptor: int | None = None
@@ -46,21 +52,27 @@ class Journal:
                             f"and this avtempo reads up to {JOURNAL_VERSION}. Upgrade avtempo."
                         )
                     key = bytes.fromhex(opening[2].decode()) if opening[2] else None
-                    # The earliest reply stands, so that the numbers never change.
-                    if key and key not in self._places and _parsed(line):
+                    if key and (parsed := _parsed(line)) and self._stands(key, parsed):
                         self._places[key] = offset << _FILE_BITS | number
                 offset += len(line)
+
+    def _stands(self, key: bytes, line: dict[str, Any]) -> bool:
+        """The earliest reply stands. But two jobs that asked the same at once each went on from their own."""
+        if key not in self._places:
+            return True
+        return _asker(line.get("job")) == self._asker != _asker(self._line_at(self._places[key]).get("job"))
+
+    def _line_at(self, place: int) -> dict[str, Any]:
+        with self._files[place & (1 << _FILE_BITS) - 1].open("rb") as file:
+            file.seek(place >> _FILE_BITS)
+            return dict(json.loads(file.readline()))
 
     def __len__(self) -> int:
         return len(self._places)
 
     def get(self, key: str) -> dict[str, Any] | None:
         place = self._places.get(bytes.fromhex(key))
-        if place is None:
-            return None
-        with self._files[place & (1 << _FILE_BITS) - 1].open("rb") as file:
-            file.seek(place >> _FILE_BITS)
-            return dict(json.loads(file.readline())["reply"])
+        return None if place is None else dict(self._line_at(place)["reply"])
 
     def lines(self) -> Iterator[dict[str, Any]]:
         for path in list(self._files):
