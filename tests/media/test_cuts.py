@@ -4,11 +4,11 @@ import logging
 import av
 import numpy as np
 import pytest
-from support.clips import clock_video, decode_file, decode_pictures, decode_sound, read_beeps, read_pitch_seconds
-from support.media import facts, ffmpeg, source, work_logged
 
 from avtempo.media import cuts
 from avtempo.media.info import MediaError
+from support.clips import clock_video, decode_file, decode_pictures, decode_sound, read_beeps, read_pitch_seconds
+from support.media import facts, ffmpeg, source, work_logged
 
 CUTOFF = 2.0
 

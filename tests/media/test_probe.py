@@ -5,14 +5,14 @@ from pathlib import Path
 
 import ffmpeg as spec
 import pytest
-from support.clips import clock_video, read_clock, read_pitch_seconds
-from support.media import facts, ffmpeg, source
 
 from avtempo.media import container
 from avtempo.media.ffmpeg import run
 from avtempo.media.info import MediaError
 from avtempo.media.pictures import Decoder
 from avtempo.media.probe import probe
+from support.clips import clock_video, read_clock, read_pitch_seconds
+from support.media import facts, ffmpeg, source
 
 
 @pytest.fixture(scope="module")

@@ -8,13 +8,13 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from support.clips import clock_video, decode_sound, read_beeps, read_clock, read_mark, read_pitch_seconds
-from support.media import source, work_logged
 
 from avtempo.errors import ItemError
 from avtempo.media import cache, stores
 from avtempo.media.pictures import Decoder
 from avtempo.media.synth import write_video
+from support.clips import clock_video, decode_sound, read_beeps, read_clock, read_mark, read_pitch_seconds
+from support.media import source, work_logged
 
 SMALL = (96, 64)
 

@@ -6,6 +6,7 @@ import math
 import av
 import numpy as np
 import pytest
+
 from support.clips import (
     clock_video,
     decode_pictures,

@@ -31,6 +31,7 @@ def like_the_paper(monkeypatch):
     [
         ("1" * 40 + "0" * 60, {}, "within the interval", ""),
         ("1" * 70 + "0" * 30, {}, "outside the interval", ""),
+        ("1" * 100, {}, "not comparable", "every video scored alike, so the interval has no width"),
         ("1" * 40 + "0" * 59 + "x", {}, "not comparable", "incomplete"),
         ("1" * 40 + "0" * 60, {"limit": 50}, "not comparable", "a subset"),
     ],
@@ -53,7 +54,7 @@ def test_a_metric_that_we_defined_is_never_compared(tmp_path, like_the_paper):
     given = [reply(row["id"], as_reply(row)) for row in records]
     made = Made(tmp_path, {"b": entry}, {"a": given}, slot("Temporal Gold")).report()
     assert made.one("published", metric="joint")["why"] == "the metric's definition is ours"
-    assert made.one("published", metric="text_f1")["verdict"] == "outside the interval"
+    assert made.one("published", metric="text_f1")["why"] == "every video scored alike, so the interval has no width"
     assert made.one(metric="joint")["signature"].endswith("|definition:ours")
 
 
@@ -62,13 +63,14 @@ def test_other_data_and_another_grader_are_named(tmp_path):
     assert made.one("published")["why"] == "not the official test.json; another normalizer than Qwen3.5-27B"
 
 
-def test_local_search_bears_only_on_the_numbers_that_search(tmp_path):
+@pytest.mark.parametrize(("search", "lack"), [("local,5x5", "local search"), ("serper,text-only,5x5", "by picture")])
+def test_a_lesser_search_bears_only_on_the_numbers_that_search(tmp_path, search, lack):
     questions = [question(task, 5, video=video) for video in ("v1", "v2") for task in ("RTP", "Tool")]
     given = [reply(f"{video}/{n}", "red") for video in ("v1", "v2") for n in (1, 2)]
     entries = {"b": arena_release(tmp_path / "data", questions, 20)}
-    made = Made(tmp_path, entries, {"a": given}, slot("StreamMind"), signature={"search": "local,5x5"}).report()
+    made = Made(tmp_path, entries, {"a": given}, slot("StreamMind"), signature={"search": search}).report()
     why = {(row["task"], row["metric"]): row["why"] for row in made.rows("published")}
-    assert "local search" in why["Tool", "accuracy"] and "local search" not in why["RTP", "accuracy"]
+    assert lack in why["Tool", "accuracy"] and lack not in why["RTP", "accuracy"]
     assert "another judge" in why["RTP", "accuracy"] and "hardware" in why["RTP", "latency"]
 
 

@@ -104,7 +104,7 @@ def test_lateness_costs_temporal_and_filler_costs_only_under_paper(project, serv
         assert {task for task, _ in metrics} == {"RTD_OCR"}
         sound = "on" if protocol == "paper" else "off"
         assert (
-            f"protocol:{protocol}|question:text|latency:none|judge_sound:{sound}"
+            f"protocol:{protocol}|question:text|latency:as-given|judge_sound:{sound}"
             in (metrics["RTD_OCR", "score"]["signature"])
         )
     assert project.logs("paper/judge.log").count("frames from") == 1

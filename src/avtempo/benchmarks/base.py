@@ -190,6 +190,10 @@ class Benchmark(Prompted):
         """Its other settings that a reader of a table must know, such as the language or protocol."""
         return {}
 
+    def signature_of_imports(self) -> dict[str, str]:
+        """Goes over `signature` for imported responses, on which some settings have no effect."""
+        return {}
+
     def caveats(self, model_names: Sequence[str]) -> list[str]:
         """What a report must say about it, given the litellm names of the models that it scores."""
         return []

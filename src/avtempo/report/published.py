@@ -48,6 +48,8 @@ def _obstacles(results: Results, total: Total, number: Number) -> Iterator[str]:
     searched = any(results.items[index].needs_search for index in results.items_of((total.task, total.metric.name)))
     if searched and signature.get("search", "").startswith("local"):
         yield "local search, not the web"
+    elif searched and "text-only" in signature.get("search", ""):
+        yield "no search by picture"
     yield from format_of(results).departures(results, number.system, total)
 
 
@@ -58,7 +60,12 @@ def _beside(numbers: Numbers, system: str, figure: Printed) -> Beside:
     verdict = NOT_COMPARABLE
     if not why and number.ci_low is not None and number.ci_high is not None:
         rounding = 0.5 * 10.0 ** -len(figure.value.partition(".")[2])
-        verdict = WITHIN if number.ci_low - rounding <= printed <= number.ci_high + rounding else OUTSIDE
+        if number.ci_low - rounding <= printed <= number.ci_high + rounding:
+            verdict = WITHIN
+        elif number.ci_low == number.ci_high:
+            why = "every video scored alike, so the interval has no width"
+        else:
+            verdict = OUTSIDE
     difference = None if number.value is None else number.value - printed
     place = results.name, system, figure.system, *column
     return Beside(*place, number.value, figure.value, figure.source, difference, verdict, why)

@@ -48,11 +48,13 @@ def score(
     for responses_path, output in zip(responses_paths, outputs, strict=True):
         responses = {row.id: row for row in tables.read(responses_path, Response, leave_out=("calls", "trace"))}
         grades = {row.id: row for row in all_grades if row.system == responses_path.parent.name}
+        of_system = tables.read_notes(responses_path)["signature"]
         signature = {
             "format": label(benchmark.format, benchmark),
             **item_notes["signature"],
             **benchmark.signature(),
-            **tables.read_notes(responses_path)["signature"],
+            **(benchmark.signature_of_imports() if of_system.get("strategy") == "imported" else {}),
+            **of_system,
             **tables.read_notes(grades_path)["signature"],
             "metrics": f"v{benchmark.metric_version}",
         }

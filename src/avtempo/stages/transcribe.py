@@ -20,6 +20,7 @@ from avtempo.models.calls import Calls, finish_all
 from avtempo.models.endpoint import Endpoints
 from avtempo.models.speech import recognize
 from avtempo.notices import warn
+from avtempo.stages.signatures import model_signature
 from avtempo.stages.videos import RETRY_ADVICE, Progress, side_by_side, stop_at_cap
 
 SHORTEST_SOUND = 0.1
@@ -114,8 +115,9 @@ class _Recognizer:
     async def _video(self, calls: Calls, info: MediaInfo, until: float) -> Transcript:
         if not info.has_sound:
             return Transcript(info.id, "none", reason="no captions and no sound track")
+        seconds = self._task.benchmark.transcripts.chunk_seconds
         with Source(info, layout.CACHE) as source:
-            chunks = list(chunks_of(source, self._task.benchmark.transcripts.chunk_seconds, until))
+            chunks = list(chunks_of(source, seconds, until))
             try:
                 texts = await finish_all(recognize(calls, self._name, self._model, chunk.sound) for chunk in chunks)
             except (ItemError, PassingError) as error:
@@ -124,4 +126,4 @@ class _Recognizer:
                     info.id, "failed", reason=f"{len(chunks) - len(calls.made)} of {len(chunks)} chunks failed: {error}"
                 )
         cues = tuple(Cue(text, chunk.start, chunk.end) for chunk, text in zip(chunks, texts, strict=True) if text)
-        return Transcript(info.id, f"asr:{self._model.model}", cues)
+        return Transcript(info.id, f"asr:{model_signature(self._model)}/{seconds:g}s", cues)

@@ -144,6 +144,9 @@ class OmniDuplexEval(Benchmark):
             signature["judge_max_frames"] = str(self.judge_max_frames)
         return signature
 
+    def signature_of_imports(self) -> dict[str, str]:
+        return {"latency": "as-given"}
+
     def caveats(self, model_names: Sequence[str]) -> list[str]:
         caveats = []
         if self.grader_model is None:
@@ -165,7 +168,10 @@ class OmniDuplexEval(Benchmark):
         if self.speaks_questions and model_names:
             caveats.append("Questions were only spoken: a system with a `window` shorter than the clip forgets them.")
         if self.add_latency:
-            caveats.append("Times include each call's measured latency, which depends on the server and its load.")
+            caveats.append(
+                "Times include each call's measured latency, which depends on the server and its load. "
+                "Imported times are as given."
+            )
         return caveats
 
     def conflicts(self, models: Mapping[str, Model]) -> Iterator[str]:

@@ -108,7 +108,9 @@ class OmniDuplexEvalFormat(Format):
                 yield "the released scorer's protocol"
             elif results.benchmark.grader_model and signature["judge_sound"] != "on":
                 yield "the judge got no sound"
-        if signature["latency"] != "none":
+            if signature.keys() & {"judge_resolution", "judge_max_frames"}:
+                yield "the judge's frames were changed"
+        if signature["latency"] == "added":
             yield "latency was added to the times"
         if signature["question"] == "text" and results.config.systems[system].strategy != "imported":
             yield "the question was read, not heard"
