@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from avtempo.files import digest, sha256
 from avtempo.items import Item, Response, Status, Utterance
@@ -34,13 +34,13 @@ _LINE = {
 }
 
 
-def _failure(line: dict[str, Any]) -> str | None:
+def _failure(line: dict[str, Any]) -> tuple[Status, str] | None:
     """What the line itself says went wrong. Its empty response must not pass for silence or a wrong answer."""
     status, error = str(line.get("status")).strip().lower(), line.get("error")
     if status != "ok" and status in (*get_args(Status), "error"):
-        return f"its imported status is {status}"
+        return cast(Status, "failed" if status == "error" else status), f"its imported status is {status}"
     if error and str(error).strip().lower() not in ("", "false", "0", "none", "null", "nan"):
-        return f"the imported record has an error: {str(error)[:200]}"
+        return "failed", f"the imported record has an error: {str(error)[:200]}"
     return None
 
 
@@ -48,7 +48,7 @@ def _response(line: dict[str, Any], item: Item | None) -> Response:
     """Raises ValueError for a line that could be read in more than one way."""
     identity, text, spoken = str(line["id"]).strip(), line.get("response"), line.get("utterances")
     if failure := _failure(line):
-        return Response(identity, "failed", failure)
+        return Response(identity, *failure)
     if spoken is not None and text not in (None, ""):
         raise ValueError("it has both `response` and `utterances`")
     if spoken is not None:

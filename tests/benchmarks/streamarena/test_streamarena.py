@@ -124,3 +124,13 @@ def test_official_records(tmp_path):
         official.read(benchmark, path)
     write_lines(path, [{"id": "v/1", "response": "ours"}])
     assert official.read(benchmark, path) is None
+
+
+def test_alerts_count_only_for_a_watch_and_a_file_with_none_is_not_silence(tmp_path):
+    benchmark, path = arena(tmp_path, []), tmp_path / "results.jsonl"
+    row = {"video_id": "v", "qid": 1, "qtype_public": "HR", "model_answer": "red"}
+    write_lines(path, [row | {"e_proactive_msgs": [{"vid_ts": 9, "text": "of another watch"}]}])
+    assert official.read(benchmark, path)[0].text == "red"
+    write_lines(path, [row | {"qtype_public": "Pro"}])
+    with pytest.raises(Stop, match="no Pro record has e_proactive_msgs"):
+        official.read(benchmark, path)

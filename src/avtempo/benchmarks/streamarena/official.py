@@ -52,7 +52,7 @@ def _response(row: Mapping[str, Any]) -> Response:
     identity = f"{row['video_id'].strip()}/{row['qid']}"
     if row.get("error"):
         return Response(identity, "failed", f"the imported record has an error: {row['error']}")
-    if row.get("qtype_public") == "Pro" or row.get("e_proactive_msgs"):
+    if row.get("qtype_public", "Pro" if row.get("e_proactive_msgs") else None) == "Pro":
         # Its model_answer only acknowledges the instruction.
         alerts = sorted(map(_alert, row.get("e_proactive_msgs") or ()), key=lambda alert: alert.start)
         return Response(identity, utterances=tuple(alerts))
@@ -73,12 +73,17 @@ def read(benchmark: StreamArena, path: Path, *_ids: object) -> list[Response] | 
         return None
     checker, responses = Checker(_RECORD), []
     faults: list[str] = []
+    watches = []
     for record in records:
         if row := checker.check(record, faults):
+            if row.get("qtype_public") == "Pro" and not row.get("error"):
+                watches.append(row)
             try:
                 responses.append(_response(row))
             except ValueError as error:
                 faults.append(f"{record.where}: {error}")
+    if watches and not any("e_proactive_msgs" in row for row in watches):
+        faults.append("no Pro record has e_proactive_msgs. Give [] for a watch with no alert, or leave Pro records out")
     if faults:
         raise Stop(listing(f"{path} cannot be imported:", faults))
     return responses
