@@ -10,9 +10,18 @@ from avtempo.benchmarks.base import Case
 from avtempo.models.calls import Calls
 from avtempo.models.messages import seconds, user
 
+_BOUNDS = {"minimum", "maximum", "minItems", "maxItems", "minLength", "additionalProperties"}
+
+
+def _shape(schema: Any) -> Any:
+    """An answer out of bounds is the system's doing. Asking the normalizer again would not mend it."""
+    if not isinstance(schema, dict):
+        return schema
+    return {key: _shape(inner) for key, inner in schema.items() if key not in _BOUNDS}
+
 
 def _verdict_schema(category: str) -> dict[str, Any]:
-    answer = REPLY_SCHEMAS[category]
+    answer = _shape(REPLY_SCHEMAS[category])
     if category == "Cat2":
         answer = {"anyOf": [answer, answer["items"]]}
     return {
@@ -43,4 +52,7 @@ async def grade(benchmark: AVTrace, case: Case, calls: Calls) -> dict[str, Any]:
     if not verdict["valid"]:
         return {"answer": None, "why": str(verdict.get("why") or "the normalizer found no answer in it")}
     answer = canonical(item.task, verdict["answer"])
-    return {"answer": answer, "why": "a span ends before it starts, or the text is blank" if answer is None else ""}
+    return {
+        "answer": answer,
+        "why": "it is empty or out of bounds, or a span ends before it starts" if answer is None else "",
+    }

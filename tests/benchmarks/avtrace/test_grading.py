@@ -1,0 +1,28 @@
+import json
+
+import pytest
+
+from avtempo.benchmarks.avtrace import AVTrace
+from avtempo.benchmarks.avtrace.grading import grade
+from avtempo.benchmarks.base import Case
+from avtempo.items import Item, Response, Utterance
+from support.driving import with_calls
+
+
+@pytest.mark.parametrize(
+    ("task", "answer"),
+    [
+        ("Cat1", 1e9),
+        ("Cat2", []),
+        ("Cat2", [{"start": 1, "end": 2}] * 201),
+        ("Cat2", {"start": 2, "end": 1}),
+        ("Cat4", ""),
+    ],
+)
+def test_an_answer_out_of_bounds_is_invalid_and_no_fault_of_the_normalizer(serve, tmp_path, task, answer):
+    server = serve(lambda request: json.dumps({"valid": True, "answer": answer}))
+    benchmark = AVTrace(format="avtrace", annotations="unused", normalizer="m")
+    item = Item("a", task, "ask", "video", "When?", "When?", "video")
+    case = Case(item, Response("a", utterances=(Utterance("some reply", 0, 0),)), None, None)
+    result = with_calls({"m": server.model()}, tmp_path, lambda calls: grade(benchmark, case, calls))
+    assert result["answer"] is None and len(server.take()) == 1
