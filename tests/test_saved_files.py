@@ -99,7 +99,9 @@ def test_each_form_reads_as_the_clean_file(sample, form, tmp_path):
     [
         ({"response": float("nan")}, "failed"),
         ({"response": "", "error": "timed out"}, "failed"),
-        ({"utterances": [], "status": "no_media"}, "failed"),
+        ({"utterances": [], "status": "no_media"}, "no_media"),
+        ({"response": "", "status": "Unsupported"}, "unsupported"),
+        ({"response": "", "status": "error"}, "failed"),
         ({"response": "", "error": float("nan"), "status": "OK"}, "ok"),
         ({"response": "no", "error": "False"}, "ok"),
     ],

@@ -1,6 +1,7 @@
 """Who is at fault decides what happens, through real litellm."""
 
 import json
+import threading
 import time
 from types import SimpleNamespace
 
@@ -205,10 +206,17 @@ def test_equal_requests_in_flight_are_paid_for_once(serve, tmp_path):
 
 
 def test_concurrency_and_rate_are_kept(serve, tmp_path):
-    server = serve(lambda request: time.sleep(0.2) or "fine")
+    three = threading.Barrier(3)
+
+    def in_threes(request):
+        three.wait(60)
+        time.sleep(0.1)  # room for a fourth to arrive, if it could
+        return "fine"
+
+    server = serve(in_threes)
     ask_many(server, tmp_path, map(str, range(9)), concurrency=3)
-    assert 2 <= server.most_at_once <= 3
-    server.take()
+    assert server.most_at_once == 3 and len(server.take()) == 9
+    server.reply = lambda request: "fine"
     started = time.monotonic()
     ask_many(server, tmp_path, "abcd", requests_per_minute=240)
     assert server.requests[-1].arrived - started >= 0.75

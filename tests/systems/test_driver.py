@@ -6,6 +6,7 @@ import pytest
 
 from avtempo.errors import ItemError, PassingError
 from avtempo.media.view import View
+from avtempo.stages.infer import blank_view
 from avtempo.systems.base import Session, System, Turn
 from support.driving import drive, item
 
@@ -92,3 +93,8 @@ def test_a_failed_poll_is_not_silence(tmp_path):
     for continuous, statuses in ((False, ["ok", "failed", "ok"]), (True, ["ok", "failed", "failed"])):
         responses, _ = run(tmp_path, items, continuous=continuous, fail=PassingError("down"))
         assert [responses[name].status for name in "awb"] == statuses
+
+
+def test_without_media_or_a_length_no_tick_falls_on_the_end_of_a_watch(tmp_path):
+    items = [item(kind="watch", time=1, until=3.4)]
+    assert run(tmp_path, items, end=blank_view(items, ()).end)[1] == [("tick", 2, 1), ("tick", 3, 1)]

@@ -69,13 +69,28 @@ def test_a_narration_is_told_what_it_has_said(run):
 
 
 @pytest.mark.parametrize(
-    "reply", ["SILENT", "silent.", "**SILENT**", "<silent>", "SILENT - not yet", "Not yet. SILENT", "", "..."]
+    "reply",
+    [
+        "SILENT",
+        "silent.",
+        "**SILENT**",
+        "<silent>",
+        "SILENT - not yet",
+        "Not yet. SILENT",
+        "",
+        "...",
+        "Silent. Nothing yet.",
+        "STAY SILENT",
+        "So I stay SILENT.",
+    ],
 )
 def test_ways_to_stay_silent(reply):
     assert spoken(reply) is None
 
 
-@pytest.mark.parametrize("reply", ["The room falls silent.", "Silent dancers appear.", "门开了"])
+@pytest.mark.parametrize(
+    "reply", ["The room falls silent.", "Silent dancers appear.", 'The sign says "KEEP SILENT."', "门开了"]
+)
 def test_speech_that_is_not_silence(reply):
     assert spoken(reply) == reply
 

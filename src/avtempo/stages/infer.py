@@ -24,9 +24,13 @@ from avtempo.systems.base import System
 from avtempo.systems.driver import Lane, lanes, takes, unsupported
 from avtempo.systems.imported import Imported
 
+_BEYOND = 3600
+
 
 def blank_view(items: Sequence[Item], cues: Sequence[Cue]) -> View:
-    times = [time for item in items for time in (item.duration, item.time, item.until) if time is not None]
+    """Where the length is unknown, the view outlasts each watch, whose end its last tick would give away."""
+    times = [time for item in items for time in (item.duration, item.time) if time is not None]
+    times += [item.until + _BEYOND for item in items if item.duration is None and item.until is not None]
     return View.blank(max(times, default=0.0), cues)
 
 
