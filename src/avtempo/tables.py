@@ -85,9 +85,14 @@ def schema(row_type: type, notes: Mapping[str, Any] | None = None) -> pa.Schema:
     return pa.schema(_codec(row_type).type, metadata)
 
 
+def _row_codec(row_type: type) -> _Codec:
+    """mypy does not take `type[Row]` for hashable."""
+    return _codec(row_type)
+
+
 def write(path: Path, row_type: type[Row], rows: Iterable[Row], notes: Mapping[str, Any] | None = None) -> None:
     """Write rows atomically. `notes` is JSON about the table as a whole."""
-    store = _codec(row_type).store
+    store = _row_codec(row_type).store
     write_arrow(path, pa.Table.from_pylist([store(row) for row in rows], schema(row_type, notes)))
 
 
@@ -118,7 +123,7 @@ def read_arrow(path: Path, columns: list[str] | None = None) -> pa.Table:
 
 def read(path: Path, row_type: type[Row], leave_out: Iterable[str] = ()) -> list[Row]:
     """Read rows. Columns in `leave_out` are not loaded, and take their defaults."""
-    load = _codec(row_type).load
+    load = _row_codec(row_type).load
     with _open(path) as file:
         columns = [name for name in file.schema_arrow.names if name not in leave_out]
         return [load(row) for batch in file.iter_batches(4096, columns=columns) for row in batch.to_pylist()]
@@ -126,7 +131,7 @@ def read(path: Path, row_type: type[Row], leave_out: Iterable[str] = ()) -> list
 
 def rows(table: pa.Table, row_type: type[Row]) -> list[Row]:
     """The rows of a table that `read_arrow` gave, or of a part of it."""
-    return list(map(_codec(row_type).load, table.to_pylist()))
+    return list(map(_row_codec(row_type).load, table.to_pylist()))
 
 
 def read_notes(path: Path) -> dict[str, Any]:

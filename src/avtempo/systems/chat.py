@@ -23,7 +23,7 @@ class ChatSystem(System):
     local_keys = frozenset({"search", "model"})
 
     model: Name
-    input: Input = Field(default={}, validate_default=True)  # type: ignore[assignment]
+    input: Input = Field(default={}, validate_default=True)
     params: FreeForm = {}
     search: Search | None = None
 

@@ -56,7 +56,7 @@ class Input(Settings):
             yield "shuffle_frames needs `video: frames`"
 
     def signature(self) -> str:
-        words = ["text" if not self.needs_media else "" if self.video == "none" else self.video]
+        words: list[str] = ["text" if not self.needs_media else "" if self.video == "none" else self.video]
         if self.video != "none":
             words += [f"{self.fps:g}fps", f"max{self.max_frames}" if self.max_frames else ""]
             words += ["x".join(map(str, self.resolution or ())), "shuffled" if self.shuffle_frames else ""]
