@@ -26,7 +26,8 @@ def share(info: MediaInfo, systems: float) -> dict[str, float]:
     frames = 0
     for _ in range(int(systems)):
         with Source(info, CACHE) as source:
-            frames += len([frame.jpeg() for frame in source.view().frames(FPS, None)])
+            # The sound ends a few samples after the picture, which would add a slot.
+            frames += len([frame.jpeg() for frame in source.view(int(info.duration)).frames(FPS, None)])
             sound = source.view().sound()
             assert sound is not None
             sound.encode()

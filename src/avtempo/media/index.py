@@ -54,9 +54,10 @@ class Index:
         self.key_stamps = self.pts[self.keys]
         shown = (np.array(notes.hidden) == 0) & (self.pts >= self.key_stamps[0])
         self.all_shown = bool(shown.all())
-        self.stamps = np.unique(self.pts[shown])
-        if not len(self.stamps):
+        if not shown.any():
             raise MediaError(f"{name}: the picture has no frames")
+        ordered = np.sort(self.pts[shown])
+        self.stamps = ordered[np.append(True, ordered[1:] != ordered[:-1])]  # np.unique builds a large hash table
         self.clock = clock
         self.times = clock(self.stamps)
         steps = np.diff(self.stamps)

@@ -69,20 +69,29 @@ def _probe(path: Path, info: MediaInfo) -> MediaInfo:
             if picture is not None and number == picture.index:
                 notes.add(packet)
         _refuse_truncated(container, streams, latest, info)
+        index, aspect, sound_end = None, 1.0, None
         if picture is not None:
-            info = _with_picture(path, info, container, Index(container, picture, notes, name))
-            info = replace(info, picture_hash=tracks[picture.index].digest.hexdigest())
+            if picture.width * picture.height > MOST_PIXELS:
+                raise MediaError(f"{name}: its picture of {picture.width}x{picture.height} is larger than 8192x8192")
+            index, aspect = Index(container, picture, notes, name), float(picture.sample_aspect_ratio or 1)
+            codec = picture.codec_context.codec.canonical_name
+            info = replace(info, codec=codec, picture_hash=tracks[picture.index].digest.hexdigest())
         if sound is not None and (end := tracks[sound.index].end) is not None:
             if container.format == "mov" and sound.duration:
                 end = min(end, (sound.start_time or 0) + sound.duration)  # the last packet is padded
-            info = replace(
-                _with_sound(path, info),
-                sound_hash=tracks[sound.index].digest.hexdigest(),
-                duration=max(info.duration, container.clock(sound)(end)),
+            info, sound_end = (
+                replace(info, sound_hash=tracks[sound.index].digest.hexdigest()),
+                container.clock(sound)(end),
             )
-        if not 0 < info.duration <= LONGEST:
-            raise MediaError(f"{name}: it lasts {info.duration:g} s; media must last from one frame to 24 hours")
-        return replace(info, duration=round(info.duration, 6), notes=(*_stream_notes(container, info), *info.notes))
+        choices = _choices(container)
+    # Each open copy of a long MP4 holds a table of all its packets, so they are opened in turn.
+    if index is not None:
+        info = _with_picture(path, info, index, aspect)
+    if sound_end is not None:
+        info = replace(_with_sound(path, info), duration=max(info.duration, sound_end))
+    if not 0 < info.duration <= LONGEST:
+        raise MediaError(f"{name}: it lasts {info.duration:g} s; media must last from one frame to 24 hours")
+    return replace(info, duration=round(info.duration, 6), notes=(*_stream_notes(choices, info), *info.notes))
 
 
 def _refuse_truncated(container: Container, streams: list[Any], latest: float, info: MediaInfo) -> None:
@@ -100,18 +109,14 @@ def _refuse_truncated(container: Container, streams: list[Any], latest: float, i
         raise MediaError(f"{info.id}: it is cut short, at {latest:.1f} of {promised:.1f} s")
 
 
-def _with_picture(path: Path, info: MediaInfo, container: Container, index: Index) -> MediaInfo:
-    stream = container.picture
-    assert stream is not None
-    if stream.width * stream.height > MOST_PIXELS:
-        raise MediaError(f"{info.id}: its picture of {stream.width}x{stream.height} is larger than 8192x8192")
+def _with_picture(path: Path, info: MediaInfo, index: Index, aspect: float) -> MediaInfo:
     decoder = Decoder(path, info.id, index)
     try:
         frame = next(decoder.frames([int(index.stamps[0])]))
     finally:
         decoder.close()
-    aspect, turns = stream.sample_aspect_ratio or 1, quarter_turns(frame)
-    shape = (max(1, round(frame.width * float(aspect))), frame.height)
+    turns = quarter_turns(frame)
+    shape = (max(1, round(frame.width * aspect)), frame.height)
     width, height = shape[::-1] if turns % 2 else shape
     start, steps = max(0.0, float(index.times[0])), np.diff(index.times)
     span = float(index.times[-1] - index.times[0]) if len(steps) else index.end - start
@@ -130,7 +135,6 @@ def _with_picture(path: Path, info: MediaInfo, container: Container, index: Inde
         width=width,
         height=height,
         fps=round(max(1, len(steps)) / span, 6) if span > 0 else 0.0,
-        codec=stream.codec_context.codec.canonical_name,
         notes=tuple(note for note, holds in notes.items() if holds),
     )
 
@@ -156,14 +160,20 @@ def _with_sound(path: Path, info: MediaInfo) -> MediaInfo:
     raise MediaError(f"{info.id}: its sound cannot be decoded")
 
 
-def _stream_notes(container: Container, info: MediaInfo) -> list[str]:
+def _choices(container: Container) -> dict[str, bool]:
     chosen = "the first" if container.sound in container.sounds[:1] else "the original"
-    notes = {
-        "no picture": not info.has_picture,
-        "no sound track": not info.has_sound,
+    return {
         f"{len(container.pictures)} picture streams: the first is used": len(container.pictures) > 1,
         f"{len(container.sounds)} sound tracks: {chosen} is used": len(container.sounds) > 1,
         "cover art is ignored": len(container.file.streams.video) > len(container.pictures),
+    }
+
+
+def _stream_notes(choices: dict[str, bool], info: MediaInfo) -> list[str]:
+    notes = {
+        "no picture": not info.has_picture,
+        "no sound track": not info.has_sound,
+        **choices,
         f"the sound starts at {info.sound_start:.3f} s": info.sound_start > WORTH_A_NOTE,
     }
     return [note for note, holds in notes.items() if holds]

@@ -5,10 +5,15 @@ import os
 import tempfile
 import threading
 from bisect import bisect_left
-from collections.abc import Generator, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
+
+from av import VideoFrame
 
 from avtempo.media import cache, pcm
 from avtempo.media.container import Container, deadline, guarded
@@ -25,8 +30,12 @@ IN_MEMORY = 8 * 2**20
 SHELF_BYTES = 256 * 2**20
 READ_AHEAD = 256
 """Frames of a grid that are decoded in one go."""
+ENCODED_BEHIND = 2
+"""Decoded frames that may wait for the encoder."""
 SECOND = SOUND_RATE * pcm.WIDTH
 """Bytes in a row of prepared sound."""
+
+Decoded = TypeVar("Decoded")
 
 
 class Spool:
@@ -140,8 +149,8 @@ class Frames:
 
         def work() -> tuple[Decoder, bytes]:
             using, encode, found = decoder or Decoder(self._path, name, index), JpegEncoder(shape), b""
-            for stamp, frame in zip(stamps, using.frames(stamps), strict=True):
-                shelf.put((stamp, shape), data := encode(frame))
+            for stamp, data in zip(stamps, _overlapped(encode, using.frames(stamps)), strict=True):
+                shelf.put((stamp, shape), data)
                 found = data if stamp == wanted else found
             return using, found
 
@@ -171,13 +180,30 @@ class Frames:
         rows.sort()
         encoders = {shape: JpegEncoder(shape) for _, shape in grids}
         latest: dict[Shape, tuple[int, bytes]] = {}
+
+        def encode(wanted: tuple[tuple[int, float, float, Shape], VideoFrame]) -> bytes:
+            (stamp, _, _, shape), frame = wanted
+            if shape not in latest or latest[shape][0] != stamp:
+                latest[shape] = (stamp, encoders[shape](frame))
+            return latest[shape][1]
+
         with ExitStack() as stack:
             decoder = stack.enter_context(closing(Decoder(self._path, self._info.id, index)))
             files = {grid: stack.enter_context(cache.writing(self._folder.frames(*grid))) for grid in grids}
-            for (stamp, time, fps, shape), frame in zip(rows, decoder.frames([row[0] for row in rows]), strict=True):
-                if shape not in latest or latest[shape][0] != stamp:
-                    latest[shape] = (stamp, encoders[shape](frame))
-                files[fps, shape](time, latest[shape][1])
+            jpegs = _overlapped(encode, zip(rows, decoder.frames([row[0] for row in rows]), strict=True))
+            for (_, time, fps, shape), data in zip(rows, jpegs, strict=True):
+                files[fps, shape](time, data)
+
+
+def _overlapped(encode: Callable[[Decoded], bytes], decoded: Iterable[Decoded]) -> Iterator[bytes]:
+    """Encodes in a thread of its own. A decoder's threads stand idle whenever it is not being fed."""
+    with ThreadPoolExecutor(1) as pool:
+        waiting: deque[Future[bytes]] = deque()
+        for one in decoded:
+            waiting.append(pool.submit(encode, one))
+            if len(waiting) > ENCODED_BEHIND:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
 
 
 def _companions(time: float, batch: Batch, *, again: bool) -> list[float]:
