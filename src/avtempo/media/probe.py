@@ -79,10 +79,8 @@ def _probe(path: Path, info: MediaInfo) -> MediaInfo:
         if sound is not None and (end := tracks[sound.index].end) is not None:
             if container.format == "mov" and sound.duration:
                 end = min(end, (sound.start_time or 0) + sound.duration)  # the last packet is padded
-            info, sound_end = (
-                replace(info, sound_hash=tracks[sound.index].digest.hexdigest()),
-                container.clock(sound)(end),
-            )
+            info = replace(info, sound_hash=tracks[sound.index].digest.hexdigest())
+            sound_end = container.clock(sound)(end)
         choices = _choices(container)
     # Each open copy of a long MP4 holds a table of all its packets, so they are opened in turn.
     if index is not None:

@@ -1,0 +1,82 @@
+"""Results that an earlier release wrote still open, are rescored, and need no call."""
+
+import re
+import shutil
+
+import pyarrow.parquet as pq
+import pytest
+import yaml
+
+from avtempo import tables
+from avtempo.items import Grade, Item, Reference, Response, Score
+from avtempo.media.info import MediaInfo
+from avtempo.models.journal import Journal
+from avtempo.report.numbers import Number
+from support.project import REPOSITORY
+from support.server import error
+
+FIXTURE = REPOSITORY / "tests/fixtures/results-v1"
+INPUTS = FIXTURE.with_name("results-v1-inputs")
+ROW_TYPES = {
+    "items": Item,
+    "references": Reference,
+    "media": MediaInfo,
+    "responses": Response,
+    "normalized": Grade,
+    "verdicts": Grade,
+    "scores": Score,
+    "metrics": Number,
+}
+
+
+def numbers(results):
+    """Without signatures, which name the release."""
+    rows = pq.read_table(results / "report/metrics.parquet").to_pylist()
+    columns = ("value", "ci_low", "ci_high", "n", "n_total")
+    return {(row["benchmark"], row["task"], row["metric"], name): row[name] for row in rows for name in columns}
+
+
+def assert_same_numbers(results):
+    then, now = numbers(FIXTURE), numbers(results)
+    assert {key[0] for key in then} == {"trace", "arena", "duplex"}
+    assert {key: now[key] for key in then} == pytest.approx(then)
+
+
+def test_every_table_and_journal_line_opens():
+    counts = {path: len(tables.read(path, ROW_TYPES[path.stem])) for path in FIXTURE.rglob("*.parquet")}
+    assert len(counts) == 3 * 6 + 1 and all(counts.values())
+    for model in ("omni", "grader"):
+        folder = FIXTURE / "journal" / model
+        assert len(Journal(folder)) == sum(path.read_text().count("\n") for path in folder.iterdir()) > 10
+
+
+def test_it_names_no_real_folder():
+    for path in filter(lambda path: path.is_file(), [*FIXTURE.rglob("*"), *INPUTS.glob("*.yaml")]):
+        table = pq.read_table(path) if path.suffix == ".parquet" else None
+        text = path.read_text() if table is None else f"{table.to_pylist()} {table.schema.metadata}"
+        assert set(re.findall(r"""["'\s]/(\w+)/""", text)) <= {"project"}, path
+
+
+def test_it_is_rescored_to_the_same_numbers_and_a_newer_table_is_refused(project):
+    shutil.copytree(FIXTURE, project.results, ignore=shutil.ignore_patterns("scores.parquet", "report", "journal"))
+    project.avtempo("rescore", "results")
+    assert_same_numbers(project.results)
+
+    table = pq.read_table(path := project.results / "arena/verdicts.parquet")
+    pq.write_table(table.replace_schema_metadata(table.schema.metadata | {tables.VERSION_KEY: "99"}), path)
+    assert "verdicts.parquet has format version 99" in project.avtempo("rescore", "results", ok=False)
+    assert (project.results / "report/index.html").exists()
+
+
+@pytest.mark.slow
+def test_its_journal_answers_a_whole_run(project, serve):
+    """If this fails, a request has changed, and users would pay again. tests/README.md says what to do."""
+    server = serve(lambda request: error(401, "this request is not in the journal"))
+    shutil.copytree(INPUTS / "data", project.folder / "data")
+    shutil.copytree(FIXTURE / "journal", project.results / "journal")
+    project.config = yaml.safe_load((INPUTS / "my.yaml").read_text())
+    for model in project.config["models"].values():
+        model["api_base"] = server.url
+    project.run()
+    assert server.count == 0
+    assert_same_numbers(project.results)
