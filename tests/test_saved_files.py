@@ -78,7 +78,10 @@ SAMPLES = {
     ),
     "replies": (
         read_replies,
-        [{"id": "007", "response": 'é, "b";\nc', "latency": 1.5}, {"id": "NA", "response": "", "latency": None}],
+        [
+            {"id": "007", "response": 'é, "b";\nc', "latency": 1.5, "status": None},
+            {"id": "NA", "response": "", "latency": None, "status": "ok"},
+        ],
     ),
 }
 
@@ -109,6 +112,13 @@ def test_each_form_reads_as_the_clean_file(sample, form, tmp_path):
 def test_a_failure_in_an_import_is_not_an_answer(line, status, tmp_path):
     (response,), faults = read_replies(write_lines(tmp_path / "r.jsonl", [{"id": "1", **line}]))
     assert (response.status, faults) == (status, [])
+
+
+def test_an_empty_cell_is_an_answer_or_a_failure_only_if_its_row_says_which(tmp_path):
+    (path := tmp_path / "r.csv").write_text("id,response,status,latency\n1,,ok,NaN\n2,,failed,\n3,,,\n")
+    responses, (fault,) = read_replies(path)
+    assert [response.status for response in responses] == ["ok", "failed"]
+    assert fault.startswith("r.csv, line 4 (id 3): an empty cell")
 
 
 def test_thinking_is_taken_out_of_imported_alerts(tmp_path):

@@ -25,6 +25,8 @@ class Record(NamedTuple):
     value: Any
     fault: str = ""
     """Why there is no value."""
+    is_row: bool = False
+    """Of a table, in which an empty text and a missing one look alike."""
 
 
 def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
@@ -112,7 +114,7 @@ def _table_rows(name: str, text: str) -> Iterator[Record]:
                 advice = f"is a delimiter in the text unquoted, or is line {first_line + 1} not the header?"
                 yield Record(where, None, f"a cell has no column name above it: {advice}")
             elif any(cell.strip() for cell in cells):
-                yield Record(where, {key: cell for key, cell in zip(header, cells, strict=False) if key})
+                yield Record(where, {key: cell for key, cell in zip(header, cells, strict=False) if key}, is_row=True)
     except csv.Error as error:
         raise Stop(f"{name}, line {first_line + reader.line_num}, is not valid CSV: {error}.") from error
 
@@ -176,7 +178,7 @@ def _tidy_text(text: str, schema: Mapping[str, Any], kinds: list[str]) -> Any:
         return next((choice for choice in schema["enum"] if str(choice).lower() == bare.lower()), text)
     if not kinds or "string" in kinds:
         return text
-    if not bare and "null" in kinds:
+    if bare.lower() in ("", "nan") and "null" in kinds:
         return None
     if _NUMBER.fullmatch(bare):
         return tidy(float(bare), schema)

@@ -44,7 +44,7 @@ def _failure(line: dict[str, Any]) -> tuple[Status, str] | None:
     return None
 
 
-def _response(line: dict[str, Any], item: Item | None) -> Response:
+def _response(line: dict[str, Any], item: Item | None, *, is_row: bool) -> Response:
     """Raises ValueError for a line that could be read in more than one way."""
     identity, text, spoken = str(line["id"]).strip(), line.get("response"), line.get("utterances")
     if failure := _failure(line):
@@ -62,6 +62,8 @@ def _response(line: dict[str, Any], item: Item | None) -> Response:
         )
     if "response" not in line:
         raise ValueError("it needs `response` or `utterances`")
+    if is_row and text == "" and str(line.get("status")).strip().lower() != "ok":
+        raise ValueError("an empty cell may be an empty reply or a missing one. Give it a `status`: ok or failed")
     if text is None:
         return Response(identity, "failed", "its imported response is null")
     if item and item.kind != "ask":
@@ -95,7 +97,7 @@ class Imported(System):
         for record in read_records(self.path):
             if (line := checker.check(record, faults)) is not None:
                 try:
-                    responses.append(_response(line, items.get(str(line["id"]).strip())))
+                    responses.append(_response(line, items.get(str(line["id"]).strip()), is_row=record.is_row))
                 except ValueError as error:
                     faults.append(f"{record.where} (id {line['id']}): {error}")
         return responses
