@@ -6,6 +6,7 @@ import signal
 import subprocess
 import threading
 from contextlib import contextmanager
+from functools import partial
 
 import psutil
 import pytest
@@ -17,11 +18,11 @@ from support.trace import record, trace_release
 CHATTER = re.compile(r"localrule|jobid|Exception|WorkflowError|CalledProcessError|Building DAG|SNAKEMAKE|Traceback")
 
 
-def asking(project, server):
+def asking(project, server, ids="a"):
     project.config |= {
-        "models": {"m": server.model()},
+        "models": {"m": server.model(concurrency=1)},
         "systems": {"s": {"strategy": "offline", "model": "m", "input": {"video": "none", "audio": False}}},
-        "benchmarks": {"trace": trace_release(project.folder / "data", [record("a")])},
+        "benchmarks": {"trace": trace_release(project.folder / "data", [record(name) for name in ids])},
     }
 
 
@@ -60,12 +61,16 @@ def kill_the_job(run):
 def in_mid_call(project, serve):
     release = threading.Event()
     server = serve(lambda request: release.wait(240) and "2.5")
-    asking(project, server)
+    asking(project, server, "abcdef")
     command = [BIN / "avtempo", "run", project.save()]
-    run = subprocess.Popen(command, cwd=project.folder, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    # A shell ignores Ctrl-C for what it starts in the background, as it may have done these tests.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    run = subprocess.Popen(
+        command, cwd=project.folder, stderr=subprocess.PIPE, text=True, start_new_session=True, preexec_fn=heed
+    )
     try:
         wait_until(lambda: server.count)
-        yield run, release
+        yield run, release, server
     finally:
         release.set()
         kill_tree(run)
@@ -81,8 +86,23 @@ def in_mid_call(project, serve):
     ids=["ctrl-c", "killed"],
 )
 def test_a_run_that_is_cut_short_says_so_last(project, serve, act, last_line):
-    with in_mid_call(project, serve) as (run, release):
+    with in_mid_call(project, serve) as (run, release, _):
         act(run)
         release.set()
         printed = run.communicate(timeout=240)[1]
     assert run.returncode and last_line in printed.splitlines()[-1] and not CHATTER.search(printed), printed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("presses", [1, 2])
+def test_ctrl_c_starts_no_call_and_keeps_the_one_in_flight_unless_pressed_again(project, serve, presses):
+    with in_mid_call(project, serve) as (run, release, server):
+        os.killpg(run.pid, signal.SIGINT)
+        wait_until(lambda: "waiting for 1 in flight" in project.logs())
+        if presses == 2:
+            os.killpg(run.pid, signal.SIGINT)
+        else:
+            release.set()
+        printed = run.communicate(timeout=240)[1]
+    kept = sum(path.read_text().count("\n") for path in project.results.glob("journal/m/*.jsonl"))
+    assert (server.count, kept) == (1, 2 - presses) and not CHATTER.search(printed), printed

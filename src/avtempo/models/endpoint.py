@@ -18,13 +18,14 @@ from avtempo.errors import ItemError, PassingError, Stop, Unreadable
 from avtempo.files import digest
 from avtempo.models.budget import Budget, OverBudget
 from avtempo.models.estimates import Size, measure
-from avtempo.models.failures import Busy, Rejected, classify
+from avtempo.models.failures import Busy, Rejected, Unreachable, classify
 from avtempo.models.flow import Stagger, Sweeper
 from avtempo.models.journal import Journal
 from avtempo.models.keys import api_key, redact_reply
 from avtempo.models.pacing import Pacing, current_tab
 from avtempo.models.serving import Server
 from avtempo.models.settings import Model
+from avtempo.notices import warn
 
 logger = logging.getLogger("avtempo.models")
 
@@ -53,6 +54,8 @@ class Endpoint:
         self._identity = settings.identity(name)
         self._server = Server(name, settings, owner.root.parent, owner.job) if settings.serve else None
         self._pending: dict[str, asyncio.Task[Entry]] = {}
+        self._in_flight: set[str] = set()
+        self._said_unreachable = False
         self._built = asyncio.Semaphore(settings.concurrency + BUILT_AHEAD)
         self._slots = asyncio.Semaphore(settings.concurrency)
         self._stagger = Stagger(settings.concurrency)
@@ -145,7 +148,8 @@ class Endpoint:
         return entry
 
     def _out_of_patience(self, state: RetryCallState) -> bool:
-        return state.attempt_number > self.settings.retries or self._failures_in_a_row >= FAILURES_BEFORE_DOUBT
+        is_down = self._failures_in_a_row >= FAILURES_BEFORE_DOUBT
+        return state.attempt_number > self.settings.retries or is_down or self._owner.is_interrupted
 
     def _backoff(self, state: RetryCallState) -> float:
         longest = min(self.settings.backoff * 2.0 ** min(state.attempt_number, 20), LONGEST_BACKOFF)
@@ -174,6 +178,7 @@ class Endpoint:
         self, key: str, send: Sender, connection: dict[str, Any], accept: Callable[[Entry], None] | None
     ) -> Entry:
         self._owner.raise_if_halted()
+        self._in_flight.add(key)
         self.sent += 1
         started = time.monotonic()
         try:
@@ -186,8 +191,13 @@ class Endpoint:
             failure = classify(error, self.name, self.settings)
             if isinstance(failure, Busy):
                 self._not_before = max(self._not_before, time.monotonic() + min(failure.wait, LONGEST_RETRY_AFTER))
+            if isinstance(failure, Unreachable) and not self._said_unreachable and self.settings.retries:
+                self._said_unreachable = True
+                warn(f"{failure} Trying again for a while.")
             logger.warning("%s", failure)
             raise failure from None
+        finally:
+            self._in_flight.discard(key)
         entry: Entry = redact_reply({"latency": round(time.monotonic() - started, 4), **reply})
         self._stagger.note(entry["latency"])
         try:
@@ -202,6 +212,11 @@ class Endpoint:
         return entry
 
     async def close(self) -> None:
+        """Waits for its requests. After Ctrl-C, only for those that are sent, and so paid for."""
+        if self._owner.is_interrupted:
+            for key in self._pending.keys() - self._in_flight:
+                self._pending[key].cancel()
+            logger.info("%s: interrupted, and waiting for %d in flight", self.name, len(self._in_flight))
         try:
             await asyncio.gather(*self._pending.values(), return_exceptions=True)
         finally:
@@ -220,6 +235,7 @@ class Endpoints:
         self._models = models
         self._open: dict[str, Endpoint] = {}
         self._fatal: Exception | None = None
+        self.is_interrupted = False
 
     def __getitem__(self, name: str) -> Endpoint:
         return self.service(name, self._models[name])
@@ -261,7 +277,8 @@ class Endpoints:
     async def __aenter__(self) -> Self:
         return self
 
-    async def __aexit__(self, *exception: object) -> None:
+    async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        self.is_interrupted = isinstance(error, asyncio.CancelledError | KeyboardInterrupt)
         try:
             await asyncio.gather(*(endpoint.close() for endpoint in self._open.values()))
         finally:

@@ -25,6 +25,10 @@ _BAD_PARAMETER = re.compile(
 _NO_CREDIT = re.compile(r"insufficient_quota|arrearage|credit balance", re.IGNORECASE)
 
 
+class Unreachable(PassingError):
+    """Nothing listens at the address. The server may still be starting."""
+
+
 class Busy(PassingError):
     """The server said how long to wait."""
 
@@ -78,7 +82,7 @@ def classify(error: Exception, name: str, model: Model) -> Exception:
         return Rejected(f"{name} rejected the request ({status}): {said}")
     if status == 500 and (unreachable := _UNREACHABLE.match(said)):  # litellm makes up that status
         mend = "Is the server running, and is `api_base:` right?" if model.api_base else "Check the network."
-        return PassingError(f"{name} at {model.api_base or place} cannot be reached. {mend} ({unreachable[0]})")
+        return Unreachable(f"{name} at {model.api_base or place} cannot be reached. {mend} ({unreachable[0]})")
     message = f"{name} at {model.api_base or model.provider} failed ({status}): {said}"
     wait = _retry_after(error)
     return PassingError(message) if wait is None else Busy(message, wait)

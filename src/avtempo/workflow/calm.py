@@ -4,6 +4,8 @@ Its `--quiet` hides errors along with the rest, so its terminal handler is repla
 """
 
 import logging
+import os
+import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -77,13 +79,24 @@ class Terminal(logging.Handler):
             if self.interrupted:
                 return None
             self.interrupted = True
-            return "Stopping, once the running steps have ended."
+            return "Stopping, once the calls in flight have ended. Ctrl-C again gives them up."
         if level < logging.WARNING:
             return text if any(words in text for words in WORTH_SAYING) else None
-        return None if any(words in text for words in AFTER_A_FAILED_JOB) else text
+        return None if self.interrupted or any(words in text for words in AFTER_A_FAILED_JOB) else text
 
     def last_words(self) -> list[str]:
         return [STOPPED] if self.interrupted else list(self._unexplained.values())
+
+
+def _leave(*_: object) -> None:
+    """A second KeyboardInterrupt would find Snakemake half closed, and end in a traceback."""
+    os.write(2, f"\n{STOPPED}\n".encode())
+    os._exit(130)
+
+
+def _interrupt(*_: object) -> None:
+    signal.signal(signal.SIGINT, _leave)
+    raise KeyboardInterrupt
 
 
 def main() -> None:
@@ -109,6 +122,8 @@ def main() -> None:
 
     LoggerManager._default_streamhandler, Workflow.execute = handler, execute_and_sum_up
     cli.print = print_all_but_profiles  # that one line does not go through its logger
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt)
     try:
         cli.main()
     except KeyboardInterrupt:
