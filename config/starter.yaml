@@ -9,7 +9,7 @@
 #   annotations: demo-data/avtrace
 #   media: demo-data/avtrace/media
 #   sha256: any
-results: results
+results: results/mine
 
 models:
   mine:

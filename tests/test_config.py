@@ -106,6 +106,8 @@ def test_anchors_and_merges_work(load):
         ("    media:", "    prompts: {cat9: x.j2}\n    media:", "no prompt 'cat9'"),
         ("    media:", "    prompts: {cat1: x.j2}\n    media:", "x.j2 cannot be read"),
         ("hosted_vllm/Qwen", "anthropic/claude", "may drop sound"),
+        ("hosted_vllm/Qwen", "Qwen/Qwen3-Omni", "write hosted_vllm/Qwen/Qwen3-Omni"),
+        ("max_tokens", "max_token", "pass over 'max_token' without a word. Did you mean 'max_tokens'"),
         ("audio: true", "transcript: true", "has no captions"),
         ("data/media\n", "data/media\n  b: {responses_from: trace, limit: 2}\n", "'limit' cannot be set beside"),
         ("data/media\n", "data/media\n  b: {responses_from: tracy}\n", "Did you mean 'trace'"),

@@ -37,10 +37,16 @@ def _slurm_profile() -> list[str]:
     return ["--profile", str(HOME / "profiles" / "slurm")]
 
 
+def _results_of(target: Path) -> Path:
+    from avtempo.config.load import load_config
+
+    return load_config([target], Path.cwd()).results if target.is_file() else target.absolute()
+
+
 def _rescore(arguments: argparse.Namespace, options: Sequence[str]) -> None:
     from avtempo.workflow.rescore import rescore
 
-    report = rescore(arguments.results.absolute())
+    report = rescore(_results_of(arguments.results))
     print(f"{(report / 'summary.txt').read_text(encoding='utf-8')}\nReport: {report / 'index.html'}")
 
 
@@ -62,11 +68,9 @@ def _init(arguments: argparse.Namespace, options: Sequence[str]) -> None:
 
 
 def _view(arguments: argparse.Namespace, options: Sequence[str]) -> None:
-    from avtempo.config.load import load_config
     from avtempo.report.server import serve
 
-    target: Path = arguments.results
-    serve(load_config([target], Path.cwd()).results if target.is_file() else target.absolute(), arguments.port)
+    serve(_results_of(arguments.results), arguments.port)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -107,7 +111,7 @@ def _parser() -> argparse.ArgumentParser:
     check.set_defaults(command=_check)
 
     rescore = commands.add_parser("rescore", help="score a results folder again, with no data, key or call")
-    rescore.add_argument("results", type=Path, nargs="?", default=Path("results"))
+    rescore.add_argument("results", type=Path, nargs="?", default=Path("results"), help="a results folder, or a config")
     rescore.set_defaults(command=_rescore)
 
     view = commands.add_parser("view", help="serve a report and its media on this machine's loopback address")

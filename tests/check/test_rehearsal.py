@@ -111,6 +111,12 @@ def test_systems_that_make_the_same_request_are_counted_once_but_are_judged_apar
     assert forecast(works["a"].tallies["m"]).cost is None
 
 
+def test_sharing_that_hangs_on_replies_to_come_is_a_guess(info):
+    mind = {"strategy": "streammind"}
+    works = rehearse(configured({"model": "hosted_vllm/m"}, a=mind, b=mind | {"without": ["graph"]}), info)
+    assert [works[name].tallies["m"].may_share for name in "ab"] == [False, True]
+
+
 def test_dense_work_is_scaled_up_from_the_first_videos(info, monkeypatch):
     config = configured({"model": "hosted_vllm/m"}, s={"strategy": "recent_window"})
     items = [replace(item, id=f"{video}{item.id}", video=video) for video in "abcdef" for item in ITEMS]

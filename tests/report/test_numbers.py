@@ -160,6 +160,7 @@ def test_what_a_stream_cost_is_counted_and_late_workers_are_shown(tmp_path):
     made.report()
     assert made.table("b/usage")[0][:5] == ["able", "2", "1,400", "0", "at least $1.50 1 call with no price"]
     assert made.table("b/workers") == [["able", "writer", "4", "20", "6 30.0%", "2"]]
+    assert "could not be used: 2 of 20 from writer" in " ".join(made.summary.split())
 
 
 def test_empty_refused_and_cut_off_replies_are_counted(tmp_path):

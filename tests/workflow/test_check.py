@@ -5,8 +5,10 @@ from functools import partial
 
 import pytest
 
+from support.arena import arena_release, question
 from support.clips import clock_video
 from support.perceiving import perceive
+from support.project import write_lines
 from support.trace import record, trace_release
 
 PRICE = {"input_cost_per_token": 0.001, "output_cost_per_token": 0.001}
@@ -73,3 +75,23 @@ def test_a_deaf_server_is_found_and_once_it_is_mended_the_run_does_what_was_fore
     assert len(server.take()) == 4
     assert re.search(r"b s m 2 0 .* b normalizing s m 2 0 ", check(project, "--no-probes"))
     assert (project.results / "report/index.html").exists()
+
+
+def test_a_missing_search_key_and_a_partial_import_are_named_before_any_call(project, serve):
+    server = serve(perceive)
+    search = {"backend": "serper", "api_base": server.url, "api_key_env": "NOT_SET"}
+    project.config |= {
+        "models": {"m": server.model()},
+        "systems": {
+            "s": {"strategy": "offline", "model": "m", "input": {"video": "none", "audio": False}, "search": search},
+            "old": {
+                "strategy": "imported",
+                "path": write_lines(project.folder / "old.jsonl", [{"id": "v1/1", "response": "red"}]),
+            },
+        },
+        "benchmarks": {"b": arena_release(project.folder / "data", [question("RTP", 2), question("Tool", 4)], 6)},
+    }
+    said = check(project, "--no-probes", ok=False)
+    assert "old has no response to 1 of 2 items: - v1/2: the import lacks this id" in said
+    assert "Search with serper needs a key" in said and "Search with serper needs a key" in project.run(ok=False)
+    assert server.count == 0

@@ -77,7 +77,7 @@ def test_old_grades_are_never_scored_with_the_tables_of_a_partial_run(project, s
     assert project.rows("report/metrics.parquet") == before
 
     project.run()
-    project.avtempo("rescore")
+    project.avtempo("rescore", "my.yaml")
     assert project.metrics("trace", "s")["Cat1", "acc@1s"]["n"] == 1
 
 

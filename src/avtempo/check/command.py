@@ -14,7 +14,7 @@ from tabulate import tabulate
 from avtempo import layout
 from avtempo.check import disk
 from avtempo.check.counting import CountingEndpoints
-from avtempo.check.data import ASSUMED_SHAPE, Data, read_data, run_free_rules
+from avtempo.check.data import ASSUMED_SHAPE, Data, lacking_imports, read_data, run_free_rules
 from avtempo.check.forecast import TYPICAL_REPLY, Context, Forecast, context_of, forecast, too_long
 from avtempo.check.probes import probe_model, served_context, uses
 from avtempo.check.rehearsal import SENTENCE_SECONDS, Rehearsal, Work
@@ -25,6 +25,7 @@ from avtempo.files import write_text
 from avtempo.models.budget import costs_by_stage
 from avtempo.models.catalog import dollars, price
 from avtempo.models.keys import api_key, redact
+from avtempo.models.settings import Model
 from avtempo.workflow.lock import claim
 
 WIDTH = 110
@@ -86,6 +87,10 @@ class _Check:
             _say(f"{name}: {_count(len(data.items), 'item')} on {_count(len(videos), 'video')} ({length}); {files}")
             if skipped := [*data.bad_records, *(f"{item}: {fault}" for item, fault in data.faults().items())]:
                 self.notes.append(_some(f"{name}: {len(skipped):,} will be skipped, as `on_error` says:", skipped))
+            self.notes += [
+                _some(f"{name}: {system} has no response to {len(lacking):,} of {len(data.items):,} items:", lacking)
+                for system, lacking in lacking_imports(config, name)
+            ]
 
     def models(self, *, probes: bool) -> None:
         with tempfile.TemporaryDirectory() as folder:
@@ -120,8 +125,8 @@ class _Check:
         for work in self._works:
             for model, tally in work.tallies.items():
                 totals[model].append(ahead := forecast(tally))
-                mark = "~" if work.is_guess or tally.scale > 1 else "<=" if work.is_most else ""
-                calls = f"{mark} {ahead.calls:,.0f}".strip() if ahead.calls else "0"
+                mark = "~" if work.is_guess or tally.scale > 1 or tally.may_share else "<=" if work.is_most else ""
+                calls = f"{mark} {ahead.calls:,.0f}".strip() if ahead.calls or tally.may_share else "0"
                 figures = map(_tokens, (ahead.input_tokens, ahead.output_tokens))
                 cost = "?" if ahead.cost is None else dollars(ahead.cost)
                 rows.append([work.benchmark, work.what, model.lstrip("_"), f"{tally.paid:,}", calls, *figures, cost])
@@ -130,8 +135,9 @@ class _Check:
             return
         table = tabulate(rows, _HEADERS, disable_numparse=True, colalign=("left",) * 3 + ("right",) * 5)
         print(textwrap.indent(table, "  "), end="\n\n")
+        settings = {name: tally.model for work in self._works for name, tally in work.tallies.items()}
         for model, parts in totals.items():
-            self._total(model, parts)
+            self._total(model, settings[model], parts)
         _say(
             f"\nTokens and costs are estimates. A reply is taken to be {TYPICAL_REPLY} tokens, thinking included, "
             "until some are paid for: a run with `limit:` or `videos:` makes these figures better."
@@ -139,11 +145,12 @@ class _Check:
         if any(row[4].startswith("<=") for row in rows):
             _say("<= is an upper bound: every watch runs to its end, every round of tools is used, every reply graded.")
         if any(row[4].startswith("~") for row in rows):
-            _say(f"~ is scaled up from the first videos, or supposes a sentence every {SENTENCE_SECONDS} s.")
+            _say(
+                f"~ is scaled up from the first videos, or supposes a sentence every {SENTENCE_SECONDS} s, or that "
+                "replies still to come will lead it to the same requests as a system above."
+            )
 
-    def _total(self, name: str, parts: list[Forecast]) -> None:
-        if (model := self._config.models.get(name)) is None:
-            return
+    def _total(self, name: str, model: Model, parts: list[Forecast]) -> None:
         calls = sum(part.calls for part in parts)
         if calls:
             try:
@@ -151,7 +158,7 @@ class _Check:
             except Stop as error:
                 self.problems += [] if any(str(error) in problem for problem in self.problems) else [str(error)]
         if (known := price(model)) is None:
-            _say(f"{name}: {_count(calls, 'call')} to come, at a price that is unknown.")
+            _say(f"{name.lstrip('_')}: {_count(calls, 'call')} to come, at a price that is unknown.")
             return
         cost, bounds = sum(part.cost or 0 for part in parts), [part.most_cost for part in parts]
         spent = sum(map(sum, costs_by_stage(layout.JOURNAL / name, known).values()))

@@ -36,6 +36,8 @@ class Tally:
     scale: float = 1.0
     """How many times `new` the whole is, where only some videos were gone through."""
     uses_tools: bool = False
+    may_share: bool = False
+    """Whether some requests were left out as another system's, though they hang on replies still to come."""
 
 
 def _tools(call: Mapping[str, Any]) -> list[str]:
@@ -80,6 +82,7 @@ class _Counter(Endpoint):
             return entry
         entry = _blank(call, key, size)
         self._books.blanks[request[0]] += 1
+        tally.may_share |= not is_first and _SENTENCE in str(call)
         if is_first:
             tally.new.append((request[0], size))
             tally.uses_tools |= '"tool"' in entry.get("raw", "")

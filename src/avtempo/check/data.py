@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from avtempo import layout, tables
 from avtempo.config.schema import Config
 from avtempo.errors import Stop
 from avtempo.files import write_text
-from avtempo.items import Item, Reference
+from avtempo.items import Item, Reference, Response
 from avtempo.media.info import MediaInfo
 from avtempo.stages.videos import media_fault, read_media
 from avtempo.workflow import CHECKING_VARIABLE, CONFIG_VARIABLE, SNAKEFILE
@@ -67,6 +68,15 @@ def run_free_rules(path: Path, config: Config, *, media: bool) -> list[str]:
         raise Stop(f"The data could not be checked:\n{done.stdout[-2000:].strip()}")
     write_text(config.results / _LOG, done.stdout)
     return sorted(set(said))
+
+
+def lacking_imports(config: Config, name: str) -> Iterator[tuple[str, list[str]]]:
+    """Each imported system with items that will get no score, and why."""
+    for system in config.systems_of(name):
+        path = Path(name, system, "responses.parquet")
+        rows = tables.read(path, Response) if config.systems[system].strategy == "imported" and path.exists() else []
+        if lacking := [f"{row.id}: {row.reason}" for row in rows if row.status != "ok"]:
+            yield system, lacking
 
 
 def _assumed(items: list[Item]) -> dict[str, MediaInfo]:

@@ -25,7 +25,8 @@ def api_key(name: str, model: Model) -> str | None:
     if not key and variable == "GEMINI_API_KEY":
         key = os.environ.get("GOOGLE_API_KEY", "").strip()
     if not key:
-        raise Stop(f"The model {name!r} needs a key, but the environment variable {variable} is not set. Export it.")
+        who = f"Search with {model.provider}" if name.startswith("_search") else f"The model {name!r}"
+        raise Stop(f"{who} needs a key, but the environment variable {variable} is not set. Export it.")
     _keys.add(key)
     return key
 

@@ -1,5 +1,6 @@
 """One entry under `models:` in a config."""
 
+import difflib
 import re
 import shlex
 from pathlib import Path
@@ -34,6 +35,16 @@ _FAMILIES: dict[str, Family] = {
 }
 _DEFAULT_KEYS = {"openai": "OPENAI_API_KEY", "dashscope": "DASHSCOPE_API_KEY", "gemini": "GEMINI_API_KEY"}
 _OURS_TO_SET = {"api_key", "api_base", "base_url", "model", "messages", "stream", "n", "max_retries", "num_retries"}
+_USUAL = {
+    "temperature",
+    "top_p",
+    "top_k",
+    "max_tokens",
+    "max_completion_tokens",
+    "seed",
+    "reasoning_effort",
+    "extra_body",
+}
 # In quotes, these would reach the server as text.
 _NUMERIC = re.compile(r"temperature|top_[pk]|max_(completion_)?tokens|seed|(presence|frequency)_penalty")
 _KEY_HEADER = re.compile(r"authorization|(x-)?(goog-)?api[-_]?key", re.IGNORECASE)
@@ -44,6 +55,9 @@ def check_params(params: dict[str, Any]) -> dict[str, Any]:
     headers = [name for key, value in params.items() if "headers" in key and isinstance(value, dict) for name in value]
     if taken := sorted([*_OURS_TO_SET & params.keys(), *filter(_KEY_HEADER.fullmatch, headers)]):
         raise ValueError(f"{taken[0]!r} cannot be set here. For a key, name its variable in api_key_env")
+    for key in sorted(params.keys() - _USUAL):
+        if close := difflib.get_close_matches(key.lower().replace("-", "_"), _USUAL, n=1, cutoff=0.9):
+            raise ValueError(f"a server may pass over {key!r} without a word. Did you mean {close[0]!r}?")
     quoted = [key for key, value in params.items() if isinstance(value, str) and _NUMERIC.fullmatch(key)]
     return params | {key: tidy(params[key], {"type": ["integer", "number"]}) for key in quoted}
 
@@ -182,6 +196,11 @@ class Model(Settings):
         """Why it cannot be sent this in one request, if it cannot. A file carries its own sound."""
         if sound and self.hears is False:
             return "it is declared with `hears: false`. Set `audio: false`"
+        if self.family == "other" and self.api_base and (sound or file):
+            return (
+                f"litellm may drop sound and video for {self.model} without an error. For a vLLM server, write "
+                f"hosted_vllm/{self.model}. Or use `video: frames` and `audio: false`"
+            )
         if self.family == "other" and (sound or file):
             return (
                 f"litellm may drop sound and video for {self.model} without an error. Use `video: frames` and "

@@ -98,6 +98,13 @@ def trouble_lines(usages: dict[str, Usage]) -> Iterator[str]:
     for system, usage in usages.items():
         if found := [f"{usage.troubles[name]:,} {name}" for name in TROUBLES if usage.troubles[name]]:
             yield f"{system}: of {counted(usage.replies, 'reply', 'replies')}, {', '.join(found)} (scored as given)."
+        unusable = [
+            f"{counts['unusable']:,} of {counts['calls']:,} from {worker}"
+            for (worker, _), counts in usage.workers.items()
+            if counts["unusable"]
+        ]
+        if unusable:
+            yield f"{system}: some replies of its workers could not be used: {', '.join(unusable)}."
 
 
 def _latency(latencies: list[float]) -> list[Cell]:

@@ -99,11 +99,17 @@ class Plan:
 
     def _check_keys(self) -> None:
         """A model that has replied before may have nothing left to be asked, so its key is checked when needed."""
-        for name in () if os.environ.get(CHECKING_VARIABLE) else self.config.used_models():
-            if not has_replies(self.config.results / layout.JOURNAL / name):
-                api_key(name, self.config.models[name])
-                if environment := self.config.models[name].environment:
-                    environment.check()
+        config = self.config
+        services = [(name, config.models[name]) for name in config.used_models()]
+        systems = (config.systems[name] for benchmark in config.benchmarks for name in config.systems_of(benchmark))
+        services += [
+            (one.service_name, one.service()) for system in systems if (one := getattr(system, "search", None))
+        ]
+        for name, model in () if os.environ.get(CHECKING_VARIABLE) else services:
+            if not has_replies(config.results / layout.JOURNAL / name):
+                api_key(name, model)
+                if model.environment:
+                    model.environment.check()
 
     # Commands and resources
 

@@ -38,6 +38,11 @@ class Search(Prompted):
     def finds_pictures(self) -> bool:
         return self.backend == LOCAL or self.image_url is not None
 
+    @property
+    def service_name(self) -> str:
+        """No name under `models:` can start so."""
+        return f"_search-{self.backend}"
+
     def service(self) -> Model:
         """A search service has a key, limits and a journal, as a model has."""
         key = self.api_key_env or ("SERPER_API_KEY" if self.backend == "serper" else None)

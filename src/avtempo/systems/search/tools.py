@@ -40,9 +40,7 @@ async def _search(search: Search, calls: Calls, query: str | Frame) -> list[Hit]
     else:
         raise Misuse("search by picture is not available: use text_search")
     request = [version, search.results, query if isinstance(query, str) else {"frame": query.recipe}]
-    entry = await calls.request(
-        calls.service(f"_search-{search.backend}", search.service()), request, prepare, "search"
-    )
+    entry = await calls.request(calls.service(search.service_name, search.service()), request, prepare, "search")
     return [Hit(*(field[:MAX_HIT_CHARACTERS] for field in hit)) for hit in entry["hits"][: search.results]]
 
 
