@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from dataclasses import replace
 
 from support.arena import arena_release, question
 from support.clips import clock_video, read_mark
@@ -73,6 +74,7 @@ def _verdict(request, chance):
 
 def calm(request):
     """Its reasoning names the request, so that a test can find the reply in the journal."""
+    request = replace(request, raw=json.dumps(request.body | {"messages": request.body["messages"][:1]}).encode())
     chance = int(fingerprint(request), 16)
     text = json.dumps(_verdict(request, chance)) if request.model == "grader" else _answer(request, chance)
     return Completion(text, extra={"reasoning_content": fingerprint(request)})
