@@ -125,6 +125,18 @@ def test_a_batch_is_decoded_once_for_many_threads(media, caplog, fed):
     assert len(work_logged(caplog)) == 1 and len(fed) <= 401
 
 
+def test_two_decoders_share_many_seeks_and_give_the_frames_of_one_pass(tmp_path, monkeypatch):
+    opened, video = [], clock_video(tmp_path / "long.mp4", 80, fps=4, gop=6, b_frames=2, sound=False)
+    monkeypatch.setattr(stores, "THREADS", 2)
+    monkeypatch.setattr(stores, "Decoder", lambda *given: opened.append(given) or Decoder(*given))
+    with source(video, tmp_path / "cache") as media:
+        frames = media.view().frames(1, None, max_frames=40)
+        sought = [frame.jpeg() for frame in frames]
+        assert len(opened) == 2 and list(map(read_clock, sought)) == [frame.time for frame in frames]
+        media.prepare_frames([(1, None)], sound=False)
+        assert [frame.jpeg() for frame in frames] == sought
+
+
 def test_a_few_frames_do_not_cost_the_whole_video(media, fed):
     assert clocks(media.view().frames(1, None, max_frames=3)) == [0, 20, 39]
     assert len(fed) < 50

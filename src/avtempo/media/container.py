@@ -3,7 +3,7 @@
 import errno
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -80,11 +80,8 @@ def deadline(seconds_of_media: float) -> float:
     return BASE_DEADLINE + DEADLINE_PER_SECOND * seconds_of_media
 
 
-def guarded(work: Callable[[], Result], *, name: str, timeout: float) -> Result:
-    """Do PyAV work so that its errors name the file, and a hang ends at a deadline.
-
-    A thread cannot be killed, so one that hangs is left behind: the caller must not reuse what it was working on.
-    """
+def started(work: Callable[[], Result]) -> Future[Result]:
+    """Unlike an executor's, this thread does not keep the process from ending if it hangs."""
     outcome: Future[Result] = Future()
 
     def attempt() -> None:
@@ -93,10 +90,17 @@ def guarded(work: Callable[[], Result], *, name: str, timeout: float) -> Result:
         except BaseException as error:
             outcome.set_exception(error)
 
-    thread = threading.Thread(target=attempt, daemon=True)
-    thread.start()
-    thread.join(timeout)
-    if thread.is_alive():
+    threading.Thread(target=attempt, daemon=True).start()
+    return outcome
+
+
+def guarded(work: Callable[[], Result], *, name: str, timeout: float) -> Result:
+    """Do PyAV work so that its errors name the file, and a hang ends at a deadline.
+
+    A thread cannot be killed, so one that hangs is left behind: the caller must not reuse what it was working on.
+    """
+    outcome = started(work)
+    if not wait([outcome], timeout).done:
         raise MediaError(f"{name}: decoding was given up after {timeout:g} s")
     try:
         return outcome.result()

@@ -13,9 +13,7 @@ from avtempo.media.container import Container
 from avtempo.media.index import Index
 from avtempo.media.info import MediaError
 
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-THREADS = min(4, _CORES + 1)
-"""One more than the cores, since frames wait for each other."""
+THREADS = min(4, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 WORTH_A_SEEK = 4
 """Packets. Over fewer, decoding on is cheaper than emptying the decoder."""
 LONGEST_DAMAGE = 2.0

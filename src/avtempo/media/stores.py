@@ -16,13 +16,13 @@ from typing import TypeVar
 from av import VideoFrame
 
 from avtempo.media import cache, pcm
-from avtempo.media.container import Container, deadline, guarded
+from avtempo.media.container import Container, deadline, guarded, started
 from avtempo.media.grid import SOUND_RATE, Shape, Slots, slots_before
 from avtempo.media.handles import Batch
 from avtempo.media.images import JpegEncoder
 from avtempo.media.index import ROUNDING, Index
 from avtempo.media.info import MediaInfo
-from avtempo.media.pictures import Decoder
+from avtempo.media.pictures import THREADS, Decoder
 
 log = logging.getLogger("avtempo.media")
 
@@ -30,6 +30,8 @@ IN_MEMORY = 8 * 2**20
 SHELF_BYTES = 256 * 2**20
 READ_AHEAD = 256
 """Frames of a grid that are decoded in one go."""
+SEEKS_FOR_TWO = 32
+"""From this many, two decoders share the work: after each seek, the threads of one take a while to fill."""
 ENCODED_BEHIND = 2
 """Decoded frames that may wait for the encoder."""
 SECOND = SOUND_RATE * pcm.WIDTH
@@ -147,16 +149,31 @@ class Frames:
         if decoder is None or decoder.is_past(stamps[0]):
             log.info("decoding %s: frames from %.2f s on", name, index.clock(stamps[0]))
 
-        def work() -> tuple[Decoder, bytes]:
-            using, encode, found = decoder or Decoder(self._path, name, index), JpegEncoder(shape), b""
-            for stamp, data in zip(stamps, _overlapped(encode, using.frames(stamps)), strict=True):
-                shelf.put((stamp, shape), data)
-                found = data if stamp == wanted else found
-            return using, found
+        shelving, found = threading.Lock(), []
 
-        self._decoder, data = guarded(work, name=name, timeout=deadline(index.clock(stamps[-1])))
+        def shelve(using: Decoder, part: list[int]) -> Decoder:
+            for stamp, data in zip(part, _overlapped(JpegEncoder(shape), using.frames(part)), strict=True):
+                with shelving:
+                    shelf.put((stamp, shape), data)
+                found.extend([data] if stamp == wanted else [])
+            return using
+
+        def alone(part: list[int]) -> None:
+            with closing(Decoder(self._path, name, index)) as using:
+                shelve(using, part)
+
+        def work() -> Decoder:
+            is_shared = THREADS > 1 and len(set(map(index.key_for, stamps))) >= SEEKS_FOR_TWO
+            half = len(stamps) // 2 if is_shared else 0
+            helper = started(lambda: alone(stamps[:half])) if half else None
+            using = shelve(decoder or Decoder(self._path, name, index), stamps[half:])
+            if helper:
+                helper.result()
+            return using
+
+        self._decoder = guarded(work, name=name, timeout=deadline(index.clock(stamps[-1])))
         self._shelf = shelf
-        return data
+        return found[0]
 
     def lacking(self, grids: set[tuple[float, Shape]], end: float) -> dict[tuple[float, Shape], range]:
         """The slots of each grid that has to be prepared. A grid that lies within another needs no file."""
