@@ -46,7 +46,7 @@ test: .venv/.installed-dev
 	$(BIN)/pytest -q -n 2 -m 'not slow'
 
 test-slow: .venv/.installed-dev .venv-model/.installed
-	$(BIN)/pytest -q -n 2 -m slow
+	$(BIN)/pytest -q -n 2 --dist worksteal -m slow
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

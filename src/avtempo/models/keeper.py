@@ -12,8 +12,10 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
+from typing import IO
 
 import psutil
 
@@ -23,9 +25,20 @@ _PR_SET_CHILD_SUBREAPER = 36
 _KEYS_VARIABLE = "AVTEMPO_KEYS_TO_HIDE"
 
 
-def environment(keys: list[str]) -> dict[str, str]:
-    """For a keeper that blanks these keys out of all that its command prints."""
-    return os.environ | {"PYTHONUNBUFFERED": "1", _KEYS_VARIABLE: json.dumps(keys)}
+def start(
+    command: Sequence[str], folder: Path, log: IO[bytes], keys: list[str], held: Sequence[int] = ()
+) -> subprocess.Popen[bytes]:
+    """The keeper blanks `keys` out of all that the command prints, and keeps the descriptors in `held` open."""
+    return subprocess.Popen(
+        [sys.executable, "-P", __file__, *command],
+        cwd=folder,
+        env=os.environ | {"PYTHONUNBUFFERED": "1", _KEYS_VARIABLE: json.dumps(keys)},
+        stdin=subprocess.PIPE,
+        stdout=log,
+        stderr=log,
+        pass_fds=held,
+        start_new_session=True,  # so that it outlives a signal to the job's group, and clears up
+    )
 
 
 def without(keys: list[bytes], chunks: Iterable[bytes]) -> Iterator[bytes]:

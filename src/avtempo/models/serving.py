@@ -9,7 +9,6 @@ import os
 import signal
 import socket
 import subprocess
-import sys
 import time
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -118,16 +117,7 @@ class Server:
         self.log.parent.mkdir(parents=True, exist_ok=True)
         started = time.monotonic()
         with self.log.open("wb") as log:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", keeper.__file__, *arguments],
-                cwd=self._settings.serve_folder,
-                env=keeper.environment(spellings()),
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                pass_fds=[lock.fileno()],
-                start_new_session=True,  # so that it outlives a signal to the job's group, and clears up
-            )
+            self._process = keeper.start(arguments, self._settings.serve_folder, log, spellings(), [lock.fileno()])
         while not await asyncio.to_thread(_is_healthy, self._port):
             self._raise_if_ended(
                 "before it was ready", "Check its `serve:` command, which must stay in the foreground."

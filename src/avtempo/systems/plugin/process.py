@@ -127,15 +127,7 @@ class Process:
             listener.bind(address)
             listener.listen()
             listener.settimeout(0.05)
-            self._keeper = subprocess.Popen(
-                [sys.executable, "-P", keeper.__file__, *command],
-                cwd=self._launch.folder,
-                env=keeper.environment(spellings()),
-                stdin=subprocess.PIPE,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,  # so that it outlives a signal to the job's group, and clears up
-            )
+            self._keeper = keeper.start(command, self._launch.folder, output, spellings())
             self._held.callback(self._end_all)
             deadline = time.monotonic() + self._startup_timeout
             while self._keeper.poll() is None and not self._aborted:
