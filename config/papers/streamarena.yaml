@@ -4,7 +4,7 @@
 #   1. GEMINI_API_KEY (Gemini and the judge), DASHSCOPE_API_KEY (Qwen3.5-Omni) and SERPER_API_KEY (search).
 #   2. A vLLM server at each `api_base`. Delete the rows whose models you cannot serve, or add them in a later run.
 #   3. Files under replies/ for StreamForest and ThinkStream, which run only in their own code. Or delete those rows.
-#   4. Room for the videos (321 GB, fetched from Hugging Face) and for their frames.
+#   4. Room for the videos (321 GB, fetched from Hugging Face) and for their frames: see docs/performance.md.
 #
 # The whole table takes hundreds of thousands of calls. Start with `videos: 5` and `avtempo check --no-media`.
 # docs/papers.md lists what we had to choose.
