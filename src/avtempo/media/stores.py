@@ -151,12 +151,12 @@ class Frames:
 
         shelving, found = threading.Lock(), []
 
-        def shelve(using: Decoder, part: list[int]) -> Decoder:
+        def shelve(using: Decoder, part: list[int]) -> None:
             for stamp, data in zip(part, _overlapped(JpegEncoder(shape), using.frames(part)), strict=True):
                 with shelving:
                     shelf.put((stamp, shape), data)
-                found.extend([data] if stamp == wanted else [])
-            return using
+                if stamp == wanted:
+                    found.append(data)
 
         def alone(part: list[int]) -> None:
             with closing(Decoder(self._path, name, index)) as using:
@@ -166,7 +166,8 @@ class Frames:
             is_shared = THREADS > 1 and len(set(map(index.key_for, stamps))) >= SEEKS_FOR_TWO
             half = len(stamps) // 2 if is_shared else 0
             helper = started(lambda: alone(stamps[:half])) if half else None
-            using = shelve(decoder or Decoder(self._path, name, index), stamps[half:])
+            using = decoder or Decoder(self._path, name, index)
+            shelve(using, stamps[half:])
             if helper:
                 helper.result()
             return using
