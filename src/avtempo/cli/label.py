@@ -1,0 +1,7 @@
+"""`avtempo label`."""
+
+from avtempo.cli.arguments import Commands
+
+
+def add_to(commands: Commands) -> None:
+    pass

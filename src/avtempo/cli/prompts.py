@@ -1,0 +1,7 @@
+"""`avtempo prompts`."""
+
+from avtempo.cli.arguments import Commands
+
+
+def add_to(commands: Commands) -> None:
+    pass
