@@ -10,6 +10,8 @@ stage is a module of its own, so that editing one reruns that stage alone:
                  export(benchmark, responses, folder)
     embedded.py  optional: extract(benchmark, names, folder) -> {name: Path}, for media inside the annotations
     report.py    optional: labels, timeline marks and figures; see `ReportHooks` in reporting.py
+
+An optional `citation.bib` is what `avtempo cite` prints.
 """
 
 import re

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from avtempo import api
-from avtempo.cli import compare, label, prompts, run
+from avtempo.cli import cite, compare, label, prompts, run
 from avtempo.cli.arguments import add_config, add_results
 from avtempo.core import VERSION
 from avtempo.core.errors import Stop
@@ -85,7 +85,7 @@ def _parser(*, by_flags: bool = False) -> argparse.ArgumentParser:
     view.add_argument("--port", type=int, default=8765)
     view.set_defaults(command=_view)
 
-    for module in (prompts, compare, label):
+    for module in (prompts, compare, label, cite):
         module.add_to(commands)
     return parser
 
