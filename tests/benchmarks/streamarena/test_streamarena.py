@@ -1,4 +1,5 @@
 import asyncio
+import json
 from collections import Counter
 
 import pytest
@@ -7,10 +8,12 @@ from avtempo.benchmarks.base import Case
 from avtempo.benchmarks.streamarena import StreamArena, official
 from avtempo.benchmarks.streamarena.grading import grade, match_words
 from avtempo.benchmarks.streamarena.release import load
+from avtempo.core import tables
 from avtempo.core.errors import Stop
-from avtempo.core.items import Response, Utterance
+from avtempo.core.items import Response, Score, Utterance
 from support.arena import arena_release, question
 from support.project import shared, write_lines
+from support.reports import Made, reply
 
 
 def arena(folder, questions, **settings):
@@ -168,6 +171,47 @@ def test_official_records(tmp_path):
         official.read(benchmark, path)
     write_lines(path, [{"id": "v/1", "response": "ours"}])
     assert official.read(benchmark, path) is None
+
+
+def test_an_alert_with_no_text_of_its_own_is_the_records_answer(tmp_path):
+    benchmark, path = arena(tmp_path, []), tmp_path / "results.jsonl"
+    row = {"video_id": "v", "qid": 1, "qtype_public": "Pro", "e_proactive_msgs": [{"start_vid_ts": 9, "vid_ts": 9}]}
+    write_lines(path, [row | {"model_answer": "It is red.", "answer_time_sec": 8, "error": ""}])
+    assert official.read(benchmark, path) == [Response("v/1", utterances=(Utterance("It is red.", 9, 9),))]
+    write_lines(path, [row | {"model_answer": ""}])
+    with pytest.raises(Stop, match="an alert has no text"):
+        official.read(benchmark, path)
+
+
+def test_the_export_holds_the_official_records_and_scores_the_same_when_imported(tmp_path):
+    rows = [question(task, 5, video="-v") for task in ("RTP", "HR", "HR", "Tool")]
+    rows += [question("Pro", 10, ref_sec=50, video="-v") for _ in range(4)]
+    entry = arena_release(tmp_path / "data", rows, 60)
+    pieces = Utterance(" ", 20, 20), Utterance("r", 51, 51), Utterance("ed", 53, 53, continues=True)
+    responses = [
+        reply("-v/1", "红 red", latency=1.5),
+        reply("-v/2", ""),
+        Response("-v/3", "failed", "http://user:password@host said no"),
+        Response("-v/4", "unsupported"),
+        Response("-v/5", utterances=pieces),
+        Response("-v/6", utterances=(Utterance("red", 40, 40), Utterance("red", 50, 50))),
+        Response("-v/7"),
+        Response("-v/8", "no_media"),
+    ]
+    first = Made(tmp_path / "first", {"arena": entry}, {"s": responses})
+    path = first.results / "arena/s/official/records.jsonl"
+    records = [json.loads(line) for line in path.read_text().splitlines()]
+    assert records[4] == {
+        **{"video_id": "-v", "qid": 5, "qtype_public": "Pro", "qtype_code": "e", "question": "What is it?"},
+        **{"ask_time_sec": 10, "reference_answer": "red", "answer_time_sec": 50, "model_answer": "red"},
+        **{"e_proactive_msgs": [{"start_vid_ts": 51, "vid_ts": 53, "text": "red"}], "e_missed": False, "error": None},
+    }
+    assert [one["error"] for one in records] == [None, None, "failed", "unsupported", None, None, None, "no_media"]
+
+    second = Made(tmp_path / "second", {"arena": entry}, {"s": official.read(first.config.benchmarks["arena"], path)})
+    then, now = (tables.read(made.results / "arena/s/scores.parquet", Score, ["reason"]) for made in (first, second))
+    assert then == now
+    assert [one.value for one in now if one.metric == "accuracy"] == [100, 0, None, None, 100, 0, 0, None]
 
 
 def test_alerts_count_only_for_a_watch_and_a_file_with_none_is_not_silence(tmp_path):

@@ -1,15 +1,20 @@
 """The result records that StreamArena's own code writes."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from avtempo.benchmarks.streamarena import StreamArena
+from avtempo.core import tables
 from avtempo.core.errors import Stop, listing
-from avtempo.core.items import Response, Utterance
+from avtempo.core.files import write_text
+from avtempo.core.items import Item, Reference, Response, Status, Utterance
 from avtempo.core.records import Checker, read_records
 from avtempo.core.replies import MAX_REPLY_CHARS, MAX_UTTERANCES, split_thinking
+from avtempo.scoring.alerts import first_alert
 
+EXPORT = "records.jsonl"
 # The name of an alert's text field is not published, so any one of these is taken.
 TEXT_FIELDS = ("text", "content", "message", "msg", "answer", "response")
 # A message with no `start_vid_ts` is stamped when its text was done, and is taken to be decided this much earlier.
@@ -35,10 +40,10 @@ _RECORD = {
 }
 
 
-def _alert(message: Mapping[str, Any]) -> Utterance:
-    text = next((message[name] for name in TEXT_FIELDS if isinstance(message.get(name), str)), None)
-    if text is None:
-        raise ValueError(f"an alert has no text in any of {', '.join(TEXT_FIELDS)}")
+def _alert(message: Mapping[str, Any], model_answer: object) -> Utterance:
+    text = next((message[name] for name in TEXT_FIELDS if isinstance(message.get(name), str)), model_answer or None)
+    if not isinstance(text, str):
+        raise ValueError(f"an alert has no text in any of {', '.join(TEXT_FIELDS)}, and its record no model_answer")
     time = message.get("start_vid_ts")
     if time is None and message.get("vid_ts") is None:
         raise ValueError("an alert has neither start_vid_ts nor vid_ts")
@@ -50,12 +55,13 @@ def _alert(message: Mapping[str, Any]) -> Utterance:
 
 def _response(row: Mapping[str, Any]) -> Response:
     identity = f"{row['video_id'].strip()}/{row['qid']}"
-    if row.get("error"):
-        return Response(identity, "failed", f"the imported record has an error: {row['error']}")
+    if error := row.get("error"):
+        status: Status = error if error in ("no_media", "unsupported") else "failed"
+        return Response(identity, status, f"the imported record has an error: {error}")
     if row.get("qtype_public", "Pro" if row.get("e_proactive_msgs") else None) == "Pro":
-        # Its model_answer only acknowledges the instruction.
-        alerts = sorted(map(_alert, row.get("e_proactive_msgs") or ()), key=lambda alert: alert.start)
-        return Response(identity, utterances=tuple(alerts))
+        # With no message, its model_answer only acknowledges the instruction.
+        alerts = [_alert(message, row.get("model_answer")) for message in row.get("e_proactive_msgs") or ()]
+        return Response(identity, utterances=tuple(sorted(alerts, key=lambda alert: alert.start)))
     if "qtype_public" not in row:
         raise ValueError("it has no qtype_public, so an answer cannot be told from an acknowledgement")
     if row.get("model_answer") is None:
@@ -87,3 +93,37 @@ def read(benchmark: StreamArena, path: Path, *_ids: object) -> list[Response] | 
     if faults:
         raise Stop(listing(f"{path} cannot be imported:", faults))
     return responses
+
+
+def _record(item: Item, reference: Reference, response: Response) -> dict[str, Any]:
+    record = {
+        "video_id": item.video,
+        "qid": int(item.id.rpartition("/")[2]),
+        "qtype_public": item.task,
+        "question": item.question,
+        "ask_time_sec": item.time,
+        "reference_answer": reference.answer["answer"],
+        "error": None if response.status == "ok" else response.status,
+    }
+    if item.kind == "ask":
+        return record | {"model_answer": response.text, "answer_time_sec": response.latency}
+    # The official judge times the first message against answer_time_sec, and reads its words in model_answer.
+    alert = first_alert(response.utterances)
+    messages = [{"start_vid_ts": alert.start, "vid_ts": alert.end, "text": alert.text}] if alert else []
+    return record | {
+        "qtype_code": "e",
+        "model_answer": alert.text if alert else "",
+        "answer_time_sec": reference.answer["ref_sec"],
+        "e_proactive_msgs": messages,
+        "e_missed": not alert,
+    }
+
+
+def export(benchmark: StreamArena, responses: Sequence[Response], folder: Path) -> None:
+    """Questions and references come from the stored tables, since `rescore` has no annotations."""
+    stored, by_id = folder.parents[1], {response.id: response for response in responses}
+    references = {row.id: row for row in tables.read(stored / "references.parquet", Reference)}
+    records = (
+        _record(item, references[item.id], by_id[item.id]) for item in tables.read(stored / "items.parquet", Item)
+    )
+    write_text(folder / EXPORT, "".join(f"{json.dumps(record)}\n" for record in records))
