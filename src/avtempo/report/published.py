@@ -85,7 +85,7 @@ def _obstacles(results: Results, number: Number, figure: Printed, *, follows_pap
     elif searched and "text-only" in signature.get("search", ""):
         yield "no search by picture"
     counts = {task: len(results.members((task,))) for term in total.terms for task in term.tasks}
-    imported = results.config.systems[number.system].needs().is_import
+    imported = results.config.systems[number.system].needs().is_import and "made_by" not in signature
     yield from results.hooks.departures(
         Conditions(
             results.benchmark, results.notes["sha256"], counts, results.grader_name, signature, imported, figure.system

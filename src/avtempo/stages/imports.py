@@ -1,14 +1,16 @@
-"""Match imported responses, in our layout or a benchmark's official one, to the items."""
+"""Match imported responses, in our layout, a benchmark's official one or an earlier run's table, to the items."""
 
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, cast
 
 from avtempo.benchmarks.base import Imported as WithRemarks
 from avtempo.core.errors import Stop, listing
 from avtempo.core.items import Item, Response
+from avtempo.stages import earlier_results
 from avtempo.stages.spec import JobSpec
+from avtempo.systems.base import System
 
 
 class ResponseFile(Protocol):
@@ -17,6 +19,13 @@ class ResponseFile(Protocol):
     def local_path(self) -> Path: ...
 
     def read(self, items: dict[str, Item], faults: list[str]) -> list[Response]: ...
+
+
+def narrowed(job: JobSpec, name: str, system: System) -> System:
+    """An import of our own results, with `path` set to this benchmark's table. Any other import is as it was."""
+    path, wanted = cast(ResponseFile, system).local_path(), getattr(system, "system", None)
+    table = earlier_results.find_table(job, path, name, wanted)
+    return system.model_copy(update={"path": table}) if table else system
 
 
 def imported_responses(
@@ -30,7 +39,11 @@ def imported_responses(
     benchmark, known = job.benchmark, {item.id: item for item in items}
     faults: list[str] = []
     official = benchmark.module("official") if benchmark.has_module("official") else None
-    responses = official.read(benchmark, path, known.keys(), left_out) if official else None
+    responses: WithRemarks | list[Response] | None
+    if path.suffix == ".parquet":
+        responses = earlier_results.read(job, path, known)
+    else:
+        responses = official.read(benchmark, path, known.keys(), left_out) if official else None
     if isinstance(responses, WithRemarks):
         if remarks is not None:
             remarks += responses.remarks

@@ -17,7 +17,7 @@ from avtempo.media.view import View
 from avtempo.models.calls import finish_all
 from avtempo.models.endpoint import Endpoints
 from avtempo.models.request_keys import canonical
-from avtempo.stages.imports import ResponseFile, imported_responses
+from avtempo.stages.imports import ResponseFile, imported_responses, narrowed
 from avtempo.stages.signatures import model_signature, response_notes
 from avtempo.stages.spec import JobSpec
 from avtempo.stages.videos import RETRY_ADVICE, Progress, by_video, handle_limits, media_fault, read_media, side_by_side
@@ -132,6 +132,7 @@ def infer(job: JobSpec, items_path: Path, media_path: Path | None, transcripts_p
     endpoints = job.endpoints()
     remarks: list[str] = []
     if system.needs().is_import:
+        system = narrowed(job, name, system)
         found = imported_responses(
             job, cast(ResponseFile, system), everything, tables.read_notes(items_path)["left_out"], remarks
         )

@@ -51,11 +51,12 @@ def score(
         responses = {row.id: row for row in tables.read(responses_path, Response, leave_out=("calls", "trace"))}
         grades = {row.id: row for row in all_grades if row.system == responses_path.parent.name}
         of_system = tables.read_notes(responses_path)["signature"]
+        is_foreign = of_system.get("strategy") == "imported" and "made_by" not in of_system
         signature = {
             "format": code_label(benchmark.format, benchmark),
             **item_notes["signature"],
             **benchmark.signature(),
-            **(benchmark.signature_of_imports() if of_system.get("strategy") == "imported" else {}),
+            **(benchmark.signature_of_imports() if is_foreign else {}),
             **of_system,
             **graded["signature"],
             "metrics": f"v{benchmark.metric_version}",

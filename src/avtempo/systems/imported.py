@@ -13,7 +13,7 @@ from avtempo.core.files import digest, sha256
 from avtempo.core.items import Item, Response, Status, Utterance
 from avtempo.core.records import Checker, read_records
 from avtempo.core.replies import MAX_REPLY_CHARS, MAX_UTTERANCES, split_thinking
-from avtempo.core.settings import LocalPath, Sha256, is_url, web_address
+from avtempo.core.settings import LocalPath, Name, Sha256, is_url, web_address
 from avtempo.models.settings import Model
 from avtempo.systems.base import Needs, System
 
@@ -98,13 +98,26 @@ def _place(given: Any, info: ValidationInfo) -> Any:
     return TypeAdapter(LocalPath).validate_python(given, context=info.context)
 
 
+def _signature_of_stored(path: Path) -> dict[str, str]:
+    """What made the responses in one of our own tables, and with which of the benchmark's prompts."""
+    from avtempo.core import tables  # the Snakefile imports this module, and plans sooner without Arrow
+
+    signature, items = dict(tables.read_notes(path)["signature"]), path.parent.parent / "items.parquet"
+    if (strategy := signature.pop("strategy", "imported")) == "imported":
+        return signature
+    prompts = tables.read_notes(items)["signature"]["prompts"] if items.is_file() else "unknown"
+    return {"made_by": strategy, "prompts": prompts} | signature
+
+
 class Imported(System):
-    local_keys = frozenset({"path", "sha256"})
+    local_keys = frozenset({"path", "sha256", "system"})
 
     path: Annotated[Path | str | dict[str, str], BeforeValidator(_place)]
-    """A file or folder; or the URL of a file, with `sha256`; or, for a folder, `{URL: SHA-256, ...}`."""
+    """A file or folder, which may be avtempo's own results; a file's URL, with `sha256`; or `{URL: SHA-256, ...}`."""
     sha256: Sha256 | None = None
     """The SHA-256 of the file that `path` names. A URL needs it."""
+    system: Name | None = None
+    """Which system to take, where `path` is a results folder with several. By default, the one with this one's name."""
 
     @model_validator(mode="after")
     def _has_its_digest(self) -> Self:
@@ -147,6 +160,8 @@ class Imported(System):
         return folder if isinstance(self.path, dict) else folder / names[self.path]
 
     def signature(self) -> dict[str, str]:
+        if isinstance(self.path, Path) and self.path.suffix == ".parquet":
+            return _signature_of_stored(self.path) | {"file": sha256(self.path)[:8]}
         if isinstance(self.path, str):
             return {"file": str(self.sha256)[:8]}
         if isinstance(self.path, dict):

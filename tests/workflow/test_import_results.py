@@ -1,0 +1,86 @@
+"""`strategy: imported` on avtempo's own results."""
+
+import shutil
+
+import pytest
+
+from support.runs import choices, configured, ran
+
+
+@pytest.fixture(scope="module")
+def old(tmp_path_factory):
+    project = configured(tmp_path_factory.mktemp("old"), choices(5), {"first": "ABxAA", "second": "BBBBA"})
+    project.config["benchmarks"]["regraded"] = {"responses_from": "quiz"}
+    project.run()
+    return project.results
+
+
+def imported(path, **more):
+    return {"strategy": "imported", "path": path, **more}
+
+
+def accuracy(project, system, name="quiz"):
+    return [value for _, value in sorted(project.scores(name, system).items())]
+
+
+def test_a_table_a_systems_folder_and_a_results_folder_give_the_same_scores(old, tmp_path):
+    systems = {
+        "table": imported(old / "quiz/first/responses.parquet"),
+        "alone": imported(shutil.copy(old / "quiz/first/responses.parquet", tmp_path)),
+        "folder": imported(old / "quiz/first"),
+        "chosen": imported(old, system="first"),
+        "first": imported(old),
+    }
+    project = ran(tmp_path / "new", choices(5), systems, name="renamed")
+    assert [accuracy(project, name, "renamed") for name in systems] == [[100, 0, None, 100, 100]] * 5
+    summary = " ".join((project.results / "report/summary.txt").read_text().split())
+    assert summary.count("by id alone") == 1 and "alone: Its table came without its items.parquet" in summary
+
+
+def test_a_reply_to_another_question_has_no_score_but_a_mended_reference_applies(old, tmp_path):
+    edits = {"q0": {"question": "Another?"}, "q1": {"answer": "B"}, "q3": {"options": ["blue", "red"]}}
+    project = configured(tmp_path, [*choices(4, **edits), *choices(6)[5:]], {"first": imported(old)})
+    assert "stood for another question in its run: 2 (q0, q3)" in " ".join(project.run().split())
+    assert accuracy(project, "first") == [None, 100, None, None, None]
+    assert project.responses("quiz", "first")["q0"]["reason"] == "in the imported run, this id had another question"
+
+
+def test_what_it_cost_stays_behind_and_its_prompts_are_named(tmp_path, serve):
+    server = serve(lambda request: "A")
+    system = {"strategy": "offline", "model": "m", "input": {"video": "none", "audio": False}}
+    first = configured(tmp_path / "first", choices(2), {"s": system})
+    first.config["models"] = {"m": server.model(input_cost_per_token=1, output_cost_per_token=1)}
+    first.run()
+    (tmp_path / "own.j2").write_text("Pick: {{ question }}")
+    second = configured(tmp_path, choices(2), {"then": imported(first.results)}, prompts={"choice": "own.j2"})
+    assert "then: It was asked with other prompts" in second.run()
+    then, now = first.responses("quiz", "s"), second.responses("quiz", "then")
+    assert then["q0"]["calls"][0]["cost"] > 0 and server.count == 2
+    assert now == {identity: row | {"calls": []} for identity, row in then.items()}
+    signatures = (
+        dict(word.split(":", 1) for word in project.rows("report/metrics.parquet")[0]["signature"].split("|"))
+        for project in (first, second)
+    )
+    assert len({(one["prompts"], one["model"]) for one in signatures}) == 1
+
+
+@pytest.mark.parametrize(
+    ("inner", "more", "rows", "message"),
+    [
+        (".", {}, choices(5), "holds the systems first, second. Choose one for then with `system:`"),
+        (".", {"system": "frist"}, choices(5), "has no system 'frist' on this benchmark. Did you mean 'first'?"),
+        (".", {}, [choices(1)[0] | {"question": "New?"}], "(quiz, regraded) has these questions"),
+        ("quiz/first", {}, choices(9)[5:], "answers none of these questions: no id is shared"),
+        ("quiz/first/scores.parquet", {}, choices(5), "holds no responses. Name a system's responses.parquet"),
+        ("report", {"system": "first"}, choices(5), "holds no responses.parquet"),
+    ],
+)
+def test_what_is_ambiguous_or_wrong_is_named(old, tmp_path, inner, more, rows, message):
+    assert message in configured(tmp_path, rows, {"then": imported(old / inner, **more)}).run(ok=False)
+
+
+def test_a_run_does_not_import_the_tables_that_it_replaces(old, tmp_path):
+    project = configured(tmp_path, choices(5), {"first": imported("results/quiz/first")})
+    shutil.copytree(old, project.results)
+    assert "part of this run's own results" in project.run(ok=False)
+    assert project.responses("quiz", "first")["q1"]["utterances"][0]["text"] == "B"
