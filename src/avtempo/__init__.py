@@ -8,9 +8,9 @@ from avtempo.core import VERSION as __version__
 from avtempo.core.errors import Stop
 
 if TYPE_CHECKING:
-    from avtempo.api import Results, load, rescore, run
+    from avtempo.api import Results, compare, load, rescore, run
 
-__all__ = ["Results", "Stop", "__version__", "load", "rescore", "run"]
+__all__ = ["Results", "Stop", "__version__", "compare", "load", "rescore", "run"]
 
 aliases.install()
 

@@ -3,7 +3,8 @@
 import json
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,9 @@ from avtempo.workflow.runner import run_workflow
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from avtempo.comparison import RunComparison
+    from avtempo.comparison.pairs import NamedPairs
 
 PathLike = str | os.PathLike[str]
 
@@ -43,6 +47,12 @@ class Results:
             }
             for benchmark, system in pairs
         }
+        # For `compare`: in a notebook, the next run often goes into the same folder.
+        kept = [layout.RESOLVED_CONFIG, layout.REPORT / "provenance.json"]
+        for benchmark, system in self._tables:
+            kept += [Path(benchmark, f"{name}.parquet") for name in ("items", "references", "media")]
+            kept += [Path(benchmark, system, f"{name}.parquet") for name in ("scores", "responses")]
+        self._files = {path: (folder / path).read_bytes() for path in set(kept) if (folder / path).is_file()}
 
     def __repr__(self) -> str:
         return self.summary
@@ -105,3 +115,35 @@ def rescore(results: PathLike = "results") -> Results:
     from avtempo.workflow.rescore import rescore
 
     return Results(rescore(Path(results)))
+
+
+@contextmanager
+def _on_disk(results: PathLike | Results) -> Iterator[ResultsFolder]:
+    if not isinstance(results, Results):
+        yield locate(results)
+        return
+    if layout.RESOLVED_CONFIG not in results._files:
+        raise Stop(f"{results.folder} had no {layout.RESOLVED_CONFIG} when it was loaded, so it cannot be compared.")
+    with tempfile.TemporaryDirectory() as scratch:
+        for path, content in results._files.items():
+            (scratch / path).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / path).write_bytes(content)
+        yield ResultsFolder(Path(scratch))
+
+
+def compare(
+    old: PathLike | Results,
+    new: PathLike | Results,
+    systems: "NamedPairs" = (),
+    benchmarks: "NamedPairs" = (),
+    trust_ids: bool = False,
+) -> "RunComparison":
+    """What changed between two runs, each given as a results folder, its config or a loaded `Results`.
+
+    `systems` and `benchmarks` name the pairs to compare, as {old name: new name}. By default they pair by name.
+    With `trust_ids`, items pair by id even where their question or reference differs.
+    """
+    from avtempo.comparison import compare_folders
+
+    with _on_disk(old) as before, _on_disk(new) as after:
+        return compare_folders(before, after, systems, benchmarks, trust_ids=trust_ids)

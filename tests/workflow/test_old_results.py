@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 
+import avtempo
 from avtempo.core import tables
 from avtempo.core.items import Grade, Item, Reference, Response, Score
 from avtempo.media.info import MediaInfo
@@ -67,6 +68,28 @@ def test_it_is_rescored_to_the_same_numbers_and_a_newer_table_is_refused(project
     pq.write_table(table.replace_schema_metadata(table.schema.metadata | {tables.VERSION_KEY: "99"}), path)
     assert "verdicts.parquet has format version 99" in project.avtempo("rescore", "results", ok=False)
     assert (project.results / "report/index.html").exists()
+
+
+def test_its_responses_are_imported_with_the_same_scores_and_the_two_runs_compare(project, serve):
+    """The old verdicts come from the journal, which holds them only if each reply and its times are unchanged."""
+    server = serve(lambda request: error(401, "this request is not in the journal"))
+    shutil.copytree(INPUTS / "data", project.folder / "data")
+    shutil.copytree(FIXTURE / "journal/grader", project.results / "journal/grader")
+    project.config = yaml.safe_load((INPUTS / "my.yaml").read_text())
+    project.config["models"] = {"grader": project.config["models"]["grader"] | {"api_base": server.url}}
+    project.config["systems"] = {"then": {"strategy": "imported", "path": FIXTURE}}
+    project.run()
+    assert_same_numbers(project.results)
+    signature = project.metrics("duplex", "then")["RTD_OCR", "score"]["signature"]
+    assert {"strategy:imported", "made_by:recent_window", "latency:none"} <= set(signature.split("|"))
+    assert "|model:omni#" in signature
+
+    found = avtempo.compare(FIXTURE, project.results)
+    assert set(found.differences.benchmark) == {"trace", "arena", "duplex"}
+    assert set(found.differences.difference.dropna()) == {0} and found.flips.empty and found.unpaired.empty
+    assert "system live -> then, strategy: recent_window -> imported" in found.summary
+    assert "versions, avtempo: not recorded -> 0." in found.summary
+    assert set(found.settings.section) == {"system", "versions", "signature"}
 
 
 @pytest.mark.slow

@@ -21,8 +21,8 @@ FINISH = "Finish it with `avtempo run`, which asks only for what is missing."
 _PROMPT_COPIES = layout.STATE / "prompts"
 # Release 0.1 kept the config through an unfinished run, and listed the tables that the run had yet to replace.
 _OUTDATED = layout.STATE / "outdated.json"
-_SHAPES_REPLIES = {"model", "revision", "params", "serve", "weights"}
-_SHAPES_NO_NUMBER = {"shards", "drop_prepared", "on_error", "resources", "replicas", "timeout", "retries"}
+SHAPES_REPLIES = {"model", "revision", "params", "serve", "weights"}
+SHAPES_NO_NUMBER = {"shards", "drop_prepared", "on_error", "resources", "replicas", "timeout", "retries"}
 
 
 def _prompts_in(section: Any) -> Iterator[tuple[dict[str, Any], str]]:
@@ -79,36 +79,42 @@ def stored_config(results: ResultsFolder) -> Config:
     return _validated(dumped | {"results": str(results)}, results)
 
 
+def first_location(results: ResultsFolder) -> Path:
+    """Where the folder was when its run was made."""
+    return Path(_dumped(results)["results"])
+
+
 def _comparable(config: Config) -> dict[str, Any]:
     return {
-        "models": {name: config.models[name].model_dump(include=_SHAPES_REPLIES) for name in config.used_models()},
+        "models": {name: config.models[name].model_dump(include=SHAPES_REPLIES) for name in config.used_models()},
         "systems": {
-            name: one.model_dump(mode="json", exclude=_SHAPES_NO_NUMBER) for name, one in config.systems.items()
+            name: one.model_dump(mode="json", exclude=SHAPES_NO_NUMBER) for name, one in config.systems.items()
         },
         "benchmarks": {
-            name: one.model_dump(mode="json", exclude=_SHAPES_NO_NUMBER) for name, one in config.benchmarks.items()
+            name: one.model_dump(mode="json", exclude=SHAPES_NO_NUMBER) for name, one in config.benchmarks.items()
         },
     }
 
 
-def _differences(ours: Any, theirs: Any, roots: tuple[Path, Path], trail: str = "") -> Iterator[str]:
-    """A path is the same if it has moved along with the results folder."""
+def differences(ours: Any, theirs: Any, roots: tuple[Path, Path], trail: str = "") -> Iterator[tuple[str, Any, Any]]:
+    """Each key that differs, and its two values. A path is the same if it has moved along with the results folder."""
     if isinstance(ours, list) and isinstance(theirs, list):
         ours, theirs = dict(enumerate(ours)), dict(enumerate(theirs))
     if isinstance(ours, dict) and isinstance(theirs, dict):
         for key in {**ours, **theirs}:
-            yield from _differences(ours.get(key), theirs.get(key), roots, f"{trail}.{key}".lstrip("."))
+            yield from differences(ours.get(key), theirs.get(key), roots, f"{trail}.{key}".lstrip("."))
     elif ours != theirs:
         are_paths = all(isinstance(value, str) and value.startswith("/") for value in (ours, theirs))
         if not are_paths or os.path.relpath(ours, roots[0]) != os.path.relpath(theirs, roots[1]):
-            yield trail
+            yield trail, ours, theirs
 
 
 def load_config_of_results(path: Path) -> Config:
     """Refused unless its results folder holds this config's results. Of configs that share one, the last run stands."""
     config = load_config([path], Path.cwd())
     stored = _validated(_dumped(config.folder), config.folder)
-    if keys := list(_differences(_comparable(config), _comparable(stored), (config.results, stored.results))):
+    roots = config.results, stored.results
+    if keys := [key for key, *_ in differences(_comparable(config), _comparable(stored), roots)]:
         advice = f"For this config's numbers: avtempo run {path}. It pays for no reply that the folder holds."
         raise Stop(listing(f"The results in {config.results} are of another config, which differs in:", keys, advice))
     return config

@@ -1,0 +1,103 @@
+"""The items whose score changed, and those that could not be compared."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+
+from avtempo.benchmarks.base import Metric
+from avtempo.comparison.pairs import BenchmarkPair, Names
+from avtempo.core import tables
+from avtempo.core.items import Item, Response
+from avtempo.report.results import ABSENT, SCORED, Results
+
+_TIE = 1e-9
+
+
+@dataclass(frozen=True)
+class Flip:
+    benchmark: str
+    system: str
+    old_benchmark: str
+    old_system: str
+    id: str
+    task: str
+    metric: str
+    old: float
+    new: float
+    change: str
+    """better or worse."""
+    question: str
+    reference: str
+    old_reply: str
+    new_reply: str
+
+
+@dataclass(frozen=True)
+class Unpaired:
+    """The systems' names are empty where the cause holds for them all."""
+
+    benchmark: str
+    system: str
+    old_benchmark: str
+    old_system: str
+    id: str
+    cause: str
+    detail: str = ""
+
+
+def _responses(results: Results, system: str) -> dict[str, Response]:
+    return {row.id: row for row in tables.read(results.responses_path(system), Response, leave_out=("calls", "trace"))}
+
+
+def _reply(item: Item, response: Response) -> str:
+    """What is said to a watch or a narration is scored by its time too."""
+    if item.kind == "ask":
+        return response.text
+    return "".join(one.text if one.continues else f"\n[{one.start:g} s] {one.text}" for one in response.utterances)[1:]
+
+
+def _headline_metrics(results: Results, task: str) -> list[Metric]:
+    """A task may mix kinds of question, so an item's score is the first of these that it has."""
+    metrics = [metric for metric in results.benchmark.metrics().get(task, ()) if metric.better]
+    main = results.main_metrics.get(task)
+    return sorted(metrics, key=lambda metric: (metric.name != main, (task, metric.name) not in results.columns))
+
+
+def _flips(pair: BenchmarkPair, systems: Names) -> Iterator[Flip]:
+    series, metrics_of = cache(partial(pair.series, systems)), cache(partial(_headline_metrics, pair.new))
+    then, now = _responses(pair.old, systems.old), _responses(pair.new, systems.new)
+    for index in pair.shared:
+        item = pair.new.items[index]
+        present = (
+            one for one in metrics_of(item.task) if all(side.states[index] != ABSENT for side in series(one.name))
+        )
+        if not (metric := next(present, None)) or any(side.states[index] != SCORED for side in series(metric.name)):
+            continue
+        old, new = (float(side.values[index]) for side in series(metric.name))
+        if abs(new - old) > _TIE:
+            change = "better" if (new > old) == (metric.better == "higher") else "worse"
+            reference = json.dumps(pair.new.references[item.id].answer, ensure_ascii=False)
+            texts = item.question, reference, _reply(item, then[item.id]), _reply(item, now[item.id])
+            yield Flip(*pair.place(systems), item.id, item.task, metric.name, old, new, change, *texts)
+
+
+def flips(pair: BenchmarkPair) -> Iterator[Flip]:
+    """For each pair of systems: the worse first, and the largest change first."""
+    for systems in pair.systems:
+        yield from sorted(_flips(pair, systems), key=lambda flip: (flip.change != "worse", -abs(flip.new - flip.old)))
+
+
+def unpaired(pair: BenchmarkPair) -> Iterator[Unpaired]:
+    place, shared = pair.place(Names("", "")), set(pair.ids)
+    for side, own, other in (("old", pair.old, pair.new), ("new", pair.new, pair.old)):
+        alone = (item.id for item in own.items if item.id not in other.position)
+        yield from (Unpaired(*place, identity, f"only in the {side} run") for identity in alone)
+    for identity, what in pair.changed.items():
+        if identity not in shared:
+            yield Unpaired(*place, identity, f"with another {what}")
+    for systems in pair.systems:
+        for side, results, system in (("old", pair.old, systems.old), ("new", pair.new, systems.new)):
+            for index, (status, reason) in sorted(results.scores[system].unscored.items()):
+                if (identity := results.items[index].id) in shared:
+                    yield Unpaired(*pair.place(systems), identity, f"{status} in the {side} run", reason)

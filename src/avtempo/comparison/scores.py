@@ -1,0 +1,104 @@
+"""Paired differences in the report's totals."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from avtempo.benchmarks.base import Total
+from avtempo.comparison.pairs import BenchmarkPair, Names
+from avtempo.report.bootstrap import ALPHA, Estimate, Part, estimate, holm, weighted_mean
+from avtempo.report.results import ABSENT, SCORED, UNSUPPORTED
+
+# The least p that resampling gives is about 2 / resamples, and Holm's correction multiplies it by the number of tests.
+_RESAMPLES_PER_TEST = 100
+_MOST_RESAMPLES = 100_000
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`new` minus `old`, both on the items that have a score in both runs."""
+
+    benchmark: str
+    system: str
+    old_benchmark: str
+    old_system: str
+    task: str
+    metric: str
+    old: float | None
+    new: float | None
+    difference: float | None
+    ci_low: float | None
+    ci_high: float | None
+    p: float | None
+    p_holm: float | None
+    n: int
+    n_total: int
+    n_sources: int
+    better: str
+    """Whether `higher` or `lower` is better."""
+    main: bool
+    """Whether it is a column of the report's main table."""
+
+    @property
+    def verdict(self) -> str:
+        if self.p_holm is None or self.p_holm >= ALPHA or not self.difference:
+            return ""
+        return "better" if (self.difference > 0) == (self.better == "higher") else "worse"
+
+
+def _difference(pair: BenchmarkPair, systems: Names, total: Total, parts: list[Part], found: Estimate) -> Difference:
+    old, new = pair.series(systems, total.metric.name)
+    items = np.concatenate([part.items for part in parts])
+    scored, present = (old.states == SCORED) & (new.states == SCORED), (old.states != ABSENT) & (new.states != ABSENT)
+    tasks = [pair.new.members((task,)) for term in total.terms for task in term.tasks]
+    # As in the report, a total has no value for a system that cannot do one of its tasks.
+    by_task = (side.states[task] for side in (old, new) for task in tasks)
+    if any((states == UNSUPPORTED).any() and not (states == SCORED).any() for states in by_task):
+        found, scored = Estimate(), np.zeros_like(scored)
+    column = total.task, total.metric.name
+    then, now = (weighted_mean(parts, np.where(scored, side.values, np.nan)) for side in (old, new))
+    counts = int(scored[items].sum()), int(present[items].sum()), found.sources
+    figures = then, now, found.value, found.low, found.high, found.p, None
+    return Difference(
+        *pair.place(systems), *column, *figures, *counts, str(total.metric.better), column in pair.new.columns
+    )
+
+
+def _of_alike_totals(pair: BenchmarkPair, totals: Sequence[Total], resamples: int) -> Iterator[Difference]:
+    """Totals over the same items share their resamples, which are those of the report."""
+    parts = [Part(part.weight, np.intersect1d(part.items, pair.shared)) for part in pair.new.parts(totals[0])]
+    if not all(len(part.items) for part in parts):
+        return
+    items = np.unique(np.concatenate([part.items for part in parts]))
+    local = [Part(part.weight, np.searchsorted(items, part.items)) for part in parts]
+    sources = np.unique(pair.new.sources[items], return_inverse=True)[1]
+    wanted = [(systems, total) for systems in pair.systems for total in totals]
+    sides = (pair.series(systems, total.metric.name) for systems, total in wanted)
+    series = np.array([(new.values - old.values)[items] for old, new in sides])
+    estimates = estimate(local, sources, series, resamples, pair.new.config.report.seed)
+    for (systems, total), found in zip(wanted, estimates, strict=True):
+        yield _difference(pair, systems, total, parts, found)
+
+
+def _corrected(family: Sequence[Difference]) -> Iterator[Difference]:
+    adjusted = iter(holm([row.p for row in family if row.p is not None]))
+    return (row if row.p is None else replace(row, p_holm=next(adjusted)) for row in family)
+
+
+def paired_differences(pair: BenchmarkPair) -> list[Difference]:
+    """A benchmark's main columns are one family of tests, over all pairs of systems. Its other metrics are another."""
+    order = list(dict.fromkeys([*pair.new.columns, *pair.new.totals]))
+    alike: dict[object, list[Total]] = defaultdict(list)
+    for column, total in pair.new.totals.items():
+        if total.facet is None and total.metric.better and column in pair.old.totals:
+            alike[total.terms].append(total)
+    tests = len(pair.systems) * sum(map(len, alike.values()))
+    resamples = max(pair.new.config.report.resamples, min(_RESAMPLES_PER_TEST * tests, _MOST_RESAMPLES))
+    rows = [row for totals in alike.values() for row in _of_alike_totals(pair, totals, resamples) if row.n_total]
+    rows = [row for main in (True, False) for row in _corrected([row for row in rows if row.main == main])]
+    return sorted(
+        rows,
+        key=lambda row: (pair.systems.index(Names(row.old_system, row.system)), order.index((row.task, row.metric))),
+    )
