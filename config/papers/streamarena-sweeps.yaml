@@ -39,13 +39,8 @@ systems:
     published_as: Qwen3.5-397B-A17B
   transcript-only: {<<: *qwen, input: {<<: *full, video: none}}
   picture-only: {<<: *qwen, input: {<<: *full, transcript: false}}
-  frames-8: {<<: *qwen, input: {<<: *full, max_frames: 8}}
-  frames-16: {<<: *qwen, input: {<<: *full, max_frames: 16}}
-  frames-32: {<<: *qwen, input: {<<: *full, max_frames: 32}}
-  frames-64: {<<: *qwen, input: {<<: *full, max_frames: 64}}
-  height-180: {<<: *qwen, input: {<<: *full, resolution: 320x180}}
-  height-360: {<<: *qwen, input: {<<: *full, resolution: 640x360}}
-  height-540: {<<: *qwen, input: {<<: *full, resolution: 960x540}}
+  frames: {<<: *qwen, input: *full, sweep: {input.max_frames: [8, 16, 32, 64]}}
+  height: {<<: *qwen, input: *full, sweep: {input.resolution: {180: 320x180, 360: 640x360, 540: 960x540}}}
   no-thinking:
     <<: *qwen
     input: *full
@@ -60,3 +55,5 @@ benchmarks:
     transcripts: {asr: asr}
     judge: judge
     # videos: 5  # a pilot, whose replies the full run uses again
+
+report: {baseline: full}

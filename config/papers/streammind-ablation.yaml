@@ -30,11 +30,10 @@ systems:
       # `image_url:` (its address). With no key or network, use {folder: PATH} instead.
       search: {backend: serper}
     published_as: StreamMind
-  no-monitor: {<<: *agent, without: [monitor]}
-  no-recall: {<<: *agent, without: [recall]}
-  no-search: {<<: *agent, without: [search]}
-  no-graph: {<<: *agent, without: [graph]}
-  no-key-frames: {<<: *agent, without: [key_frames]}
+  "no":
+    <<: *agent
+    sweep:
+      without: {monitor: [monitor], recall: [recall], search: [search], graph: [graph], key-frames: [key_frames]}
   # Thinning starts only when the store is full, and 4,000 frames may last for a whole video. So this row is the
   # same as the first wherever they do, and the two small stores below show what the choice of thinning is worth.
   novelty: {<<: *agent, memory: {thinning: novelty}}
@@ -48,3 +47,5 @@ benchmarks:
     media: {archives: "hf://datasets/hkuzxc/StreamArena@2960c360deba57b717a17ab66a3ae80f5358a6a3"}
     judge: judge
     videos: 5
+
+report: {baseline: streammind}

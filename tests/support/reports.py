@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from avtempo.config.schema import Config
+from avtempo.config.sweeps import Expansion
 from avtempo.core import tables
 from avtempo.core.items import Call, Grade, Item, Response, Utterance
 from avtempo.stages.grade import grade
@@ -56,15 +57,15 @@ def many(folder, count, systems):
 class Made:
     """`responses` maps each system to its rows. `regrade` changes the verdicts of entries with `responses_from`."""
 
-    def __init__(self, folder, benchmarks, responses, systems=None, regrade=None, signature=None, **config):
+    def __init__(self, folder, benchmarks, responses, systems=None, regrade=None, signature=None, swept=None, **config):
         self.results = Path(folder)
         self.results.mkdir(parents=True, exist_ok=True)
         self.folder = self.results / "report"
         self._notes = {"signature": signature or {}}
-        entries = {name: {"strategy": "imported", "path": "unused"} for name in responses} | (systems or {})
+        entries = swept or {name: {"strategy": "imported", "path": "unused"} for name in responses} | (systems or {})
         settings = {"report": {"figures": False, "resamples": 2000}, **config}
         self.config = Config.model_validate(
-            {"results": self.results, "systems": entries, "benchmarks": benchmarks, **settings}
+            Expansion({"results": self.results, "systems": entries, "benchmarks": benchmarks, **settings}).config
         )
         # Grading starts an event loop, and Playwright may have one running in this thread.
         with ThreadPoolExecutor(1) as thread:

@@ -34,7 +34,10 @@ class Plot(NamedTuple):
     caption: str
     draw: Callable[["Axes"], None]
     height: float = 3.0
-    """In inches, without the legend."""
+    """Of one panel, in inches, without the legend."""
+    more_panels: Sequence[Callable[["Axes"], None]] = ()
+    shows_all: bool = False
+    """Whether it has room for any number of systems. Otherwise `systems_with` chooses a few."""
 
 
 class PlotData(Protocol):
@@ -44,7 +47,7 @@ class PlotData(Protocol):
         """Whether the run has items for this column."""
 
     def systems_with(self, columns: Sequence[Column]) -> list[str]:
-        """The systems that have a value in any of these columns."""
+        """The systems that have a value in any of these columns. Of a large run, only as many as have colours."""
 
     def value(self, system: str, column: Column) -> float | None:
         """The number in the tables."""

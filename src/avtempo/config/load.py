@@ -1,13 +1,14 @@
 """From files to a checked `Config`, or to one message that names every mistake."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from avtempo.config.schema import Config
+from avtempo.config.sweeps import Expansion
 from avtempo.config.yamlfile import Lines, read_yaml
 from avtempo.core.errors import Stop, listing
 from avtempo.core.settings import merged
@@ -23,16 +24,23 @@ def _mistake(trail: Sequence[object], message: str, lines: Lines) -> str:
 
 
 def _check(given: Mapping[str, Any], lines: Lines, **context: Any) -> tuple[Config | None, list[str]]:
+    expansion = Expansion(given)
+
+    def worded(found: Iterable[tuple[Sequence[object], str]]) -> list[str]:
+        return [_mistake(*expansion.as_written(trail, message), lines) for trail, message in found]
+
+    if expansion.mistakes:
+        return None, worded(expansion.mistakes)
     try:
-        config = Config.model_validate(given, context=context)
+        config = Config.model_validate(expansion.config, context=context)
     except ValidationError as error:
         # The values are left out, in case one is a key.
-        return None, [_mistake(one["loc"], one["msg"].removeprefix("Value error, "), lines) for one in error.errors()]
+        return None, worded((one["loc"], one["msg"].removeprefix("Value error, ")) for one in error.errors())
     found = list(config.conflicts())
     for section in ("systems", "benchmarks"):
         for name, entry in getattr(config, section).items():
             found += [((section, name, *trail), message) for trail, message in entry.prompt_mistakes()]
-    return config, [_mistake(trail, message, lines) for trail, message in found]
+    return config, worded(found)
 
 
 def load_config(paths: Sequence[Path], base: Path, overrides: Mapping[str, Any] | None = None) -> Config:

@@ -76,6 +76,8 @@ class Config(Settings):
     """The rows of the tables, by name."""
     benchmarks: dict[Name, AnyBenchmark] = Field(min_length=1)
     """The sets of questions and how each is graded, by name."""
+    sweeps: dict[str, dict[str, dict[str, str]]] = {}
+    """Filled in from each `sweep:`: its systems, and each one's label for every swept key."""
     report: Report = Report()
     """Settings of the statistics and figures."""
     cluster: Cluster = Cluster()
@@ -128,6 +130,12 @@ class Config(Settings):
         for name in self.benchmarks:
             for message in self._benchmark_conflicts(name):
                 yield ("benchmarks", name), message
+        for name in {system for members in self.sweeps.values() for system in members} - set(self.systems):
+            yield ("sweeps",), f"{name!r} is not under `systems:`. To sweep, write `sweep:` in a system"
+        if (baseline := self.report.baseline) and baseline not in self.used_systems():
+            what = "is a sweep, not one system" if baseline in self.sweeps else "is no system that a benchmark runs"
+            advice = nearest(baseline, self.sweeps.get(baseline) or self.used_systems())
+            yield ("report", "baseline"), f"{baseline!r} {what}. {advice}"
 
     def _unknown_models(self, names: list[str], *others: str) -> list[str]:
         return [

@@ -77,10 +77,14 @@ def schema(row_type: type, notes: Mapping[str, Any] | None = None) -> pa.Schema:
     return pa.schema(_arrow_type(row_type), metadata)
 
 
+def as_arrow(row_type: type[Row], rows: Iterable[Row], notes: Mapping[str, Any] | None = None) -> pa.Table:
+    store = make_dict_unstructure_fn(row_type, _rows, _cattrs_include_init_false=True, _cattrs_use_linecache=False)
+    return pa.Table.from_pylist([store(row) for row in rows], schema(row_type, notes))
+
+
 def write(path: Path, row_type: type[Row], rows: Iterable[Row], notes: Mapping[str, Any] | None = None) -> None:
     """Write rows atomically. `notes` is JSON about the table as a whole."""
-    store = make_dict_unstructure_fn(row_type, _rows, _cattrs_include_init_false=True, _cattrs_use_linecache=False)
-    write_arrow(path, pa.Table.from_pylist([store(row) for row in rows], schema(row_type, notes)))
+    write_arrow(path, as_arrow(row_type, rows, notes))
 
 
 def write_arrow(path: Path, table: pa.Table) -> None:

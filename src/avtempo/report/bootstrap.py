@@ -117,7 +117,11 @@ def _estimate(parts: Sequence[Part], sources: Indices, values: Floats, draws: Fl
     widening = math.sqrt(count / freedom)
     rank = int(ndtr(widening * stdtrit(freedom, ALPHA / 2)) * len(draws))
     beyond = min(np.count_nonzero(draws <= _TIE), np.count_nonzero(draws >= -_TIE))
-    p = 2 * float(stdtr(freedom, ndtri((beyond + 1) / (len(draws) + 1)) / widening))
+    z = ndtri((beyond + 1) / (len(draws) + 1))
+    if not beyond:
+        # Counting gives no p under 2 / resamples, which Holm's correction for hundreds of pairs would never pass.
+        z = min(z, -abs(value) / max(float(draws.std()), _TIE))
+    p = 2 * float(stdtr(freedom, z / widening))
     # If only k sources differ from 0, they all fall on one side by chance 2 times in 2**k. Resampling cannot see that.
     differing = np.count_nonzero(np.abs(np.bincount(sources[items], values[items])) > _TIE)
     p = min(1.0, max(p, 2.0 ** (1 - int(differing))))

@@ -2,19 +2,24 @@
 
 import io
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 
 import matplotlib
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from avtempo.benchmarks.reporting import Plot
 from avtempo.core.files import atomic
 
 _WIDTH = 5.4
+_PANELS_ACROSS = 3
 _LEGEND_ROW = 0.2
 _LEGEND_CHARACTERS = 72
 _STYLE = {
     "font.size": 9,
+    "axes.titlesize": 8,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#868e96",
@@ -32,21 +37,46 @@ _STYLE = {
 }
 
 
-def _figure(plot: Plot) -> Figure:
+def _widest(labels: Iterable[Text]) -> float:
+    """About, in inches."""
+    lines = ((line, label.get_size()) for label in labels for line in label.get_text().splitlines())
+    return max((0.008 * float(size) * len(line) for line, size in lines), default=0)
+
+
+def laid_out(plot: Plot) -> Figure:
     """Margins are set from the labels' lengths, since an automatic layout draws everything twice."""
-    figure = Figure()
-    axes = figure.add_subplot()
-    plot.draw(axes)
-    handles, labels = axes.get_legend_handles_labels()
-    across = max(1, min(4, _LEGEND_CHARACTERS // (max(map(len, labels), default=0) + 7)))
-    legend = _LEGEND_ROW * -(-len(labels) // across) + 0.15
-    lines = [line for label in axes.get_yticklabels() for line in label.get_text().splitlines()]
-    left = min(_WIDTH / 2, 0.2 + 0.072 * max(map(len, lines), default=0) + (0.25 if axes.get_ylabel() else 0))
-    bottom = 0.5 + 0.13 * max((label.get_text().count("\n") for label in axes.get_xticklabels()), default=0)
-    height = plot.height + legend
+    figure, draws = Figure(), [plot.draw, *plot.more_panels]
+    across = len(draws) if len(draws) <= _PANELS_ACROSS else 2 if len(draws) == 4 else _PANELS_ACROSS
+    down = -(-len(draws) // across)
+    entries: dict[str, Artist] = {}
+    for index, draw in enumerate(draws):
+        axes = figure.add_subplot(down, across, index + 1)
+        draw(axes)
+        entries |= dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
+        if axes.yaxis_inverted():  # its rows are named, and once is enough
+            axes.tick_params(labelleft=index % across == 0)
+    axes = figure.axes[0]
+    columns = max(1, min(4, _LEGEND_CHARACTERS // (max(map(len, entries), default=0) + 7)))
+    legend = _LEGEND_ROW * -(-len(entries) // columns) + 0.15
+    ticks = axes.get_xticklabels()
+    left = min(_WIDTH / 2, 0.2 + _widest(axes.get_yticklabels()) + (0.25 if axes.get_ylabel() else 0))
+    top = 0.15 * max(len(one.get_title().splitlines()) for one in figure.axes)
+    bottom = 0.5 + 0.13 * max((label.get_text().count("\n") for label in ticks), default=0)
+    slant = 0.55 * _widest(label for label in ticks if label.get_rotation())
+    row = plot.height + slant
+    height, bottom = down * row + legend, bottom + slant
     figure.set_size_inches(_WIDTH, height)
-    figure.subplots_adjust(left=left / _WIDTH, right=0.97, bottom=bottom / height, top=1 - legend / height)
-    figure.legend(handles, labels, loc="upper center", ncols=across, handletextpad=0.4, columnspacing=1.2)
+    figure.subplots_adjust(
+        left=left / _WIDTH,
+        right=0.97,
+        bottom=bottom / height,
+        top=1 - (legend + top) / height,
+        hspace=(top + bottom) / (row - top - bottom),
+        wspace=0.2 if axes.yaxis_inverted() else 0.4,
+    )
+    if entries:
+        handles, labels = list(entries.values()), list(entries)
+        figure.legend(handles, labels, loc="upper center", ncols=columns, handletextpad=0.4, columnspacing=1.2)
     return figure
 
 
@@ -56,7 +86,7 @@ def save(plot: Plot, stem: Path, *, pdf: bool) -> bytes:
         matplotlib.rcdefaults()  # a user's matplotlibrc may ask for LaTeX
         matplotlib.rcParams.update(_STYLE)  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")  # in SVG, the reader's fonts draw the text
-        figure, svg = _figure(plot), io.BytesIO()
+        figure, svg = laid_out(plot), io.BytesIO()
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
         with atomic(stem.with_name(f"{stem.name}.svg")) as path:
             path.write_bytes(svg.getvalue())

@@ -1,7 +1,7 @@
 """Every reported number with its interval, and every comparison of two systems."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal
@@ -79,6 +79,8 @@ class Numbers:
 
     def __init__(self, results: Results) -> None:
         self.results = results
+        chosen = results.config.report.baseline
+        self.baseline: str | None = chosen if chosen in results.systems else None
         self.comparisons: dict[Column, list[Comparison]] = {column: [] for column in results.totals}
         self._numbers: dict[tuple[str, Column], Number] = {}
         # Totals over the same items share their resamples, which are the costly part.
@@ -125,12 +127,17 @@ class Numbers:
             series = np.array([self._values(*one)[items] for one in wanted[start : start + _SERIES_AT_ONCE]])
             yield from estimate(local, sources, series, settings.resamples, settings.seed)
 
+    def _pairs(self) -> Iterable[tuple[str, str]]:
+        if self.baseline is None:
+            return combinations(sorted(self.results.systems), 2)
+        return [(system, self.baseline) for system in self.results.systems if system != self.baseline]
+
     def _work_out(self, totals: Sequence[Total]) -> None:
         parts, systems = self.results.parts(totals[0]), self.results.systems
         wanted: list[tuple[Total, str, str | None]] = [(total, system, None) for total in totals for system in systems]
         for total in totals:
             if total.facet is None and total.metric.better:
-                wanted += [(total, *pair) for pair in combinations(sorted(systems), 2)]
+                wanted += [(total, *pair) for pair in self._pairs()]
         for (total, system, other), found in zip(wanted, self._estimates(parts, wanted), strict=True):
             column = total.task, total.metric.name
             if other is None:

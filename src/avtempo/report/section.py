@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from avtempo.benchmarks.reporting import Column, Plot
 from avtempo.core import layout
-from avtempo.report import constant, findings, pace, score_tables, usage
+from avtempo.report import constant, findings, pace, score_tables, sweeps, usage
 from avtempo.report.agreement import GraderPair
 from avtempo.report.careful import careful_table, careful_warnings
 from avtempo.report.explorer import Explorer
 from avtempo.report.exports import export
 from avtempo.report.media_links import MediaLinks
 from avtempo.report.numbers import Numbers
-from avtempo.report.plot import Plotter
+from avtempo.report.plot import Plotter, panel_title
 from avtempo.report.published import compare_with_published, published_grid, published_table, verdict_counts
 from avtempo.report.table import Cell, Table, fixed
 
@@ -61,6 +61,7 @@ class Section:
 
     def _shown_tables(self) -> Iterator[Table]:
         usages = self.explorer.usages
+        yield from sweeps.ablation_grids(self.numbers)
         yield self.published_grid
         yield pace.clock_table(self.numbers, usages)
         yield careful_table(self.numbers, self.constants)
@@ -83,9 +84,10 @@ class Section:
         results, plotter = self.results, Plotter(self.numbers)
         scores = [column for column in results.columns if results.totals[column].metric.better == "higher"]
         if plotter.systems_with(scores):
-            labels = {column: f"{score_tables.task_label(results, column[0])}\n{column[1]}" for column in scores}
+            labels = {column: panel_title(results, column) for column in scores}
             yield plotter.dots("scores", "Scores with intervals", labels)
-        yield from results.hooks.plots(plotter)
+        yield from sweeps.curves(plotter)
+        yield from map(plotter.with_selection_noted, results.hooks.plots(plotter))
 
     def draw(self) -> None:
         from avtempo.report.figures import save

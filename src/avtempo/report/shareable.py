@@ -68,7 +68,7 @@ class Shareable:
         return self._withheld.setdefault(str(value), f"[withheld {len(self._withheld) + 1}]")
 
     def _setting(self, key: str, value: Any, dumped: Any) -> Any:
-        if key == "columns":  # a table's headers
+        if key in ("columns", "sweeps", "baseline"):  # a table's headers, and names of systems
             return dumped
         if isinstance(value, BaseModel):
             choices = {name for name, field in type(value).model_fields.items() if _is_choice(field.annotation)}

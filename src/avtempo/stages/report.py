@@ -8,7 +8,7 @@ from avtempo.core import layout, tables
 from avtempo.core.files import write_text
 from avtempo.report.agreement import Agreement, Disagreement, grader_pairs
 from avtempo.report.constant import ConstantScore
-from avtempo.report.exports import write_records
+from avtempo.report.exports import write_csv, write_records
 from avtempo.report.inputs import ReportConfig
 from avtempo.report.media_links import MediaLinks
 from avtempo.report.numbers import Comparison, Number, Numbers
@@ -18,11 +18,21 @@ from avtempo.report.published import PublishedComparison
 from avtempo.report.results import Results
 from avtempo.report.section import Section
 from avtempo.report.summary import summary
+from avtempo.report.sweeps import factor_columns
 
 
 def _write(config: ReportConfig, name: str, row_type: type, rows: Sequence[Any]) -> None:
     tables.write(config.folder / layout.REPORT / f"{name}.parquet", row_type, rows)
     write_records(config.folder / layout.REPORT / f"{name}.csv", row_type, rows)
+
+
+def _write_metrics(config: ReportConfig, numbers: Sequence[Number]) -> None:
+    table = tables.as_arrow(Number, numbers)
+    for key, values in factor_columns(config, [number.system for number in numbers]).items():
+        table = table.append_column(f"sweep.{key}" if key in table.column_names else key, values)
+    tables.write_arrow(config.folder / layout.REPORT / "metrics.parquet", table)
+    rows = (list(row.values()) for row in table.to_pylist())
+    write_csv(config.folder / layout.REPORT / "metrics.csv", [table.column_names, *rows])
 
 
 def report(config: ReportConfig) -> None:
@@ -37,7 +47,7 @@ def report(config: ReportConfig) -> None:
             section.draw()
 
     families = [family for numbers in everything for family in numbers.comparisons.values()]
-    _write(config, "metrics", Number, [number for numbers in everything for number in numbers])
+    _write_metrics(config, [number for numbers in everything for number in numbers])
     _write(config, "comparisons", Comparison, [comparison for family in families for comparison in family])
     _write(config, "published", PublishedComparison, [one for section in sections for one in section.published])
     _write(config, "constant", ConstantScore, [one for section in sections for one in section.constants.values()])

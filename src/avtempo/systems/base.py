@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol
 
+from pydantic import Field
+
 from avtempo.core.items import Item, Kind, Response, Step, Utterance
 from avtempo.core.prompts import Prompted
 from avtempo.media.view import Size, View
@@ -152,6 +154,11 @@ class System(Prompted):
     """The name of a strategy, or `file.py:Class` or `package.module:Class` for your own."""
     published_as: str | None = None
     """The name of a row in `config/published.csv`. The report shows the system beside its figures."""
+    sweep: None = Field(default=None, exclude=True)
+    """Keys with a list of values for each, such as `{input.fps: [1, 2]}`. It makes a system for each combination.
+
+    Loading a config expands it, so no system holds one.
+    """
     answer_without_search: bool = False
     """Whether, with no search tool, it still takes the questions that need one. Otherwise they are `unsupported`."""
     clock: Literal["paused", "real"] = "paused"
