@@ -14,7 +14,7 @@ from pathlib import Path
 from avtempo.core.files import write_text
 from perf.footage import Footage
 from perf.measure import REPOSITORY, Bench, Figure
-from perf.rows import calls, live, media, plugins, scale
+from perf.rows import calls, live, media, plugins, scale, startup
 
 ROWS = {
     "preparing": media.preparing,
@@ -23,6 +23,7 @@ ROWS = {
     "cutting": media.cutting,
     "judging": calls.judging,
     "throughput": calls.throughput,
+    "starting": startup.small_run,
     "planning": scale.planning,
     "scoring": scale.scoring,
     "memory": scale.memory,

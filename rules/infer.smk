@@ -15,7 +15,7 @@ for placed in plan.placements("infer"):
             plan.path("logs/{benchmark}/infer-{system}-{shard}.log"),
         wildcard_constraints:
             system=plan.pattern(placed.subjects),
-        priority: 1
+        priority: placed.priority
         localrule: placed.on_submit_host
         conda:
             plan.environment
@@ -24,9 +24,41 @@ for placed in plan.placements("infer"):
             **placed.resources,
         params:
             script=plan.script("infer"),
+            made=plan.made_together,
         shell:
-            "{params.script:q} {input.settings:q} --log {log:q} --items {input.blind:q} --media {input.media:q}"
-            " --transcripts {input.transcripts:q} --responses {output:q}"
+            "if [ -e {params.made:q} ]; then mv {params.made:q} {output:q} 2>{log:q}; else"
+            " {params.script:q} {input.settings:q} --log {log:q} --items {input.blind:q} --media {input.media:q}"
+            " --transcripts {input.transcripts:q} --responses {output:q}; fi"
+
+
+# On one machine, do the work of several `infer` jobs that call the same models, in one process.
+for placed in plan.placements("together"):
+
+    rule:
+        name:
+            placed.name
+        input:
+            unpack(plan.what_members_see),
+            settings=plan.settings("infer"),
+            blind=plan.path("{benchmark}/items.parquet"),
+        output:
+            plan.path(".avtempo/together/{benchmark}/infer/{system}/{shard}.done"),
+        log:
+            plan.path("logs/{benchmark}/infer-{system}-{shard}.log"),
+        wildcard_constraints:
+            system=plan.pattern(placed.subjects),
+        priority: placed.priority
+        localrule: True
+        conda:
+            plan.environment
+        threads: placed.threads
+        resources:
+            **placed.resources,
+        params:
+            script=plan.script("together"),
+        shell:
+            "{params.script:q} {input.settings:q} --log {log:q} --items {input.blind:q} --members {input.members:q}"
+            " --done {output:q}"
 
 
 rule gather:

@@ -18,6 +18,9 @@ RESOLVED_CONFIG = STATE / "config.json"
 MESSAGES = STATE / "messages"
 STOPPED = STATE / "stopped"
 """Marks the models that have reached their max_cost in this run."""
+PROGRESS = STATE / "progress"
+TOGETHER = STATE / "together"
+"""Holds what this run's joint jobs have made, until each system's own job takes it."""
 RESERVED_NAMES = {folder.name for folder in (JOURNAL, CACHE, DOWNLOADS, LOGS, REPORT)}
 
 
@@ -47,6 +50,10 @@ class ResultsFolder:
 
 def shard_of(video: str, shards: int) -> int:
     return int(digest(video), 16) % shards
+
+
+def made_together(job: str) -> Path:
+    return TOGETHER / f"{job}.parquet"
 
 
 def stream_folder(benchmark: str, system: str, conversation: str) -> Path:

@@ -5,11 +5,12 @@ import logging
 import os
 import random
 import time
-from collections.abc import Awaitable, Callable, Collection, Mapping
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from aiolimiter import AsyncLimiter
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception
@@ -137,7 +138,7 @@ class Endpoint:
         """The journal's reply and its key; or else the key that a new reply gets."""
         unused = []
         for key in request_keys(self._identity, request):
-            while (entry := self.journal.get(key)) is not None:
+            while (entry := self.journal.get(key, self._owner.job)) is not None:
                 with suppress(Unreadable):
                     if accept:
                         accept(entry)
@@ -301,20 +302,42 @@ class Endpoint:
         logger.info("%s: %d requests sent, %d replies from the journal", self.name, self.sent, self.replayed)
 
 
+class Caller(NamedTuple):
+    """A job whose calls are made, by its own process or by one that runs several."""
+
+    job: str
+    compression: set[str]
+    """For the signature: each limit that made a request's sound go as MP3."""
+
+
 class Endpoints:
     """All that one job may call. Once one of them meets a fatal error, none starts another request."""
 
     def __init__(self, models: Mapping[str, Model], job: str = "", root: Path = layout.JOURNAL) -> None:
         self.root = root
-        self.job = job
+        self._caller = ContextVar("caller", default=Caller(job, set()))  # noqa: B039
         self._models = models
         self._open: dict[str, Endpoint] = {}
         self._fatal: Exception | None = None
         self.is_interrupted = False
         self.hit_outside_limit = False
         """Whether a request was too long for a server whose limit can be raised with no change to the config."""
-        self.compression: set[str] = set()
-        """For the signature: each limit that made a request's sound go as MP3."""
+
+    @property
+    def job(self) -> str:
+        return self._caller.get().job
+
+    @property
+    def compression(self) -> set[str]:
+        return self._caller.get().compression
+
+    @contextmanager
+    def on_behalf_of(self, caller: Caller) -> Iterator[None]:
+        token = self._caller.set(caller)
+        try:
+            yield
+        finally:
+            self._caller.reset(token)
 
     def __getitem__(self, name: str) -> Endpoint:
         return self.service(name, self._models[name])
@@ -347,11 +370,10 @@ class Endpoints:
         if self._fatal:
             raise self._fatal.with_traceback(None) if isinstance(self._fatal, Stop) else self._fatal
 
-    def counts(self) -> dict[str, int]:
-        return {
-            "sent": sum(endpoint.sent for endpoint in self._open.values()),
-            "replayed": sum(endpoint.replayed for endpoint in self._open.values()),
-        }
+    def spent(self) -> tuple[int, float]:
+        """The calls that this process has made, and what they have cost."""
+        endpoints = list(self._open.values())
+        return sum(one.sent for one in endpoints), sum(one.journal.added_cost for one in endpoints)
 
     async def __aenter__(self) -> Self:
         return self

@@ -39,10 +39,12 @@ class Journal:
 
     def __init__(self, folder: Path, *, index: bool = True, job: str = "") -> None:
         self._folder = folder
-        self._job_group = _job_group(job)
+        self._job = job
         self._files = sorted(folder.glob("*.jsonl"))
         self._places: dict[bytes, int] = {}
+        self._repeats: dict[tuple[bytes, str], int] = {}
         self._descriptor: int | None = None
+        self.added_cost = 0.0
         for number, path in enumerate(self._files if index else ()):
             self._index(number, path)
 
@@ -57,15 +59,15 @@ class Journal:
                             f"and this avtempo reads up to {JOURNAL_VERSION}. Upgrade avtempo."
                         )
                     key = bytes.fromhex(opening[2].decode()) if opening[2] else None
-                    if key and (parsed := _parsed(line)) and self._takes_precedence(key, parsed):
-                        self._places[key] = offset << _FILE_BITS | number
+                    if key and (parsed := _parsed(line)):
+                        self._note(key, parsed.get("job"), offset << _FILE_BITS | number)
                 offset += len(line)
 
-    def _takes_precedence(self, key: bytes, line: dict[str, Any]) -> bool:
-        """The first reply to a request is used, unless this job got its own, on which its later requests depend."""
-        if key not in self._places:
-            return True
-        return _job_group(line.get("job")) == self._job_group != _job_group(self._line_at(self._places[key]).get("job"))
+    def _note(self, key: bytes, job: object, place: int) -> None:
+        """The first reply to a request is used, unless a job got its own, on which its later requests depend."""
+        first = self._places.setdefault(key, place)
+        if first != place and _job_group(job) != _job_group(self._line_at(first).get("job")):
+            self._repeats.setdefault((key, _job_group(job)), place)
 
     def _line_at(self, place: int) -> dict[str, Any]:
         with self._files[place & (1 << _FILE_BITS) - 1].open("rb") as file:
@@ -75,8 +77,9 @@ class Journal:
     def __len__(self) -> int:
         return len(self._places)
 
-    def get(self, key: str) -> dict[str, Any] | None:
-        place = self._places.get(bytes.fromhex(key))
+    def get(self, key: str, job: str = "") -> dict[str, Any] | None:
+        own = self._repeats.get((bytes.fromhex(key), _job_group(job or self._job))) if self._repeats else None
+        place = self._places.get(bytes.fromhex(key)) if own is None else own
         return None if place is None else dict(self._line_at(place)["reply"])
 
     def lines(self) -> Iterator[dict[str, Any]]:
@@ -101,7 +104,9 @@ class Journal:
         except OSError:
             os.lseek(self._descriptor, offset, os.SEEK_SET)  # the next line must not be joined to half of this one
             raise
+        self.added_cost += reply.get("cost") or 0.0
         if key:
+            self._repeats.pop((bytes.fromhex(key), _job_group(job)), None)
             self._places[bytes.fromhex(key)] = offset << _FILE_BITS | len(self._files) - 1
 
     def sync(self) -> None:

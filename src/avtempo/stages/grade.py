@@ -12,9 +12,10 @@ from avtempo.core.files import digest
 from avtempo.core.items import Grade, Item, Reference, Response, Status
 from avtempo.media.info import MediaError, MediaInfo
 from avtempo.models.calls import Calls, finish_all
+from avtempo.stages.progress import Progress
 from avtempo.stages.signatures import model_signature
 from avtempo.stages.spec import JobSpec
-from avtempo.stages.videos import RETRY_ADVICE, Progress, by_video, handle_limits, media_fault, read_media, side_by_side
+from avtempo.stages.videos import RETRY_ADVICE, by_video, handle_limits, media_fault, read_media, side_by_side
 
 
 class _Grading:
@@ -32,7 +33,7 @@ class _Grading:
         self.transient: list[str] = []
 
     async def run(self, items: Sequence[Item]) -> None:
-        self._progress = Progress(self._job.label, len(items) * len(self._responses), self.endpoints)
+        self._progress = Progress(self._job, {self._job.label: len(items) * len(self._responses)}, self.endpoints)
         try:
             async with self.endpoints:
                 await side_by_side(by_video(items), self._video, self.endpoints, self._job.models)

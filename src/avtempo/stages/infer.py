@@ -2,25 +2,27 @@
 
 import asyncio
 import shutil
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
 from typing import cast
 
+from avtempo.benchmarks.base import seeded_order
 from avtempo.core import layout, tables
 from avtempo.core.code import code_label
 from avtempo.core.files import digest
 from avtempo.core.items import Item, Response
 from avtempo.media.captions import Transcript
-from avtempo.media.info import Cue, MediaInfo
+from avtempo.media.info import Cue
 from avtempo.media.view import View
 from avtempo.models.calls import finish_all
-from avtempo.models.endpoint import Endpoints
+from avtempo.models.endpoint import Caller, Endpoints
 from avtempo.models.request_keys import canonical
 from avtempo.stages.imports import ResponseFile, imported_responses
+from avtempo.stages.progress import Progress
 from avtempo.stages.signatures import model_signature, response_notes
 from avtempo.stages.spec import JobSpec
-from avtempo.stages.videos import RETRY_ADVICE, Progress, by_video, handle_limits, media_fault, read_media, side_by_side
+from avtempo.stages.videos import RETRY_ADVICE, by_video, handle_limits, media_fault, read_media, side_by_side
 from avtempo.systems.base import System
 from avtempo.systems.driver import driver_for, session_groups, takes, unsupported
 
@@ -35,23 +37,22 @@ def blank_view(items: Sequence[Item], cues: Sequence[Cue]) -> View:
 
 
 class Inference:
+    """One system on one shard."""
+
+    progress: Progress
+
     def __init__(
-        self, job: JobSpec, media: Mapping[str, MediaInfo], transcripts: Mapping[str, Transcript], endpoints: Endpoints
+        self, job: JobSpec, items_path: Path, media: Path | None, transcripts: Path | None, endpoints: Endpoints
     ) -> None:
-        self._job, self._media, self._transcripts = job, media, transcripts
-        self._name, self._system = next(iter(job.systems.items()))
-        self._endpoints = endpoints
+        self._job, self._items_path, self._endpoints = job, items_path, endpoints
+        self.label, self.caller = job.label, Caller(job.label, set())
+        self._name, self.system = next(iter(job.systems.items()))
+        self._all_items = tables.read(items_path, Item)
+        self.items = [item for item in self._all_items if job.covers(item.video)]
+        self._media = read_media(job.results, media)
+        self._transcripts = {row.id: row for row in tables.read(transcripts, Transcript)} if transcripts else {}
         self.responses: list[Response] = []
         self.transient: list[Response] = []
-
-    async def run(self, items: Sequence[Item]) -> None:
-        self.progress = Progress(self._job.label, len(items), self._endpoints)
-        try:
-            async with self._endpoints:
-                await side_by_side(by_video(items), self.video, self._endpoints, self._job.models)
-        finally:
-            self.progress.close()
-            self._system.shutdown()
 
     def _deliver(self, response: Response, transient: bool = False) -> None:
         self.responses.append(response)
@@ -60,8 +61,8 @@ class Inference:
         self.progress.advance()
 
     def _obstacle(self, item: Item) -> Response | None:
-        if not takes(self._system, item):
-            return unsupported(self._system, item)
+        if not takes(self.system, item):
+            return unsupported(self.system, item)
         if self._media and (fault := media_fault(item, self._media)):
             return Response(item.id, "no_media", fault)
         if (transcript := self._transcripts.get(item.video)) and transcript.source == "failed":
@@ -79,9 +80,9 @@ class Inference:
             return
         video, voice = items[0].video, items[0].voice
         cues = self._transcripts[video].cues if video in self._transcripts else ()
-        with ExitStack() as stack:
+        with self._endpoints.on_behalf_of(self.caller), ExitStack() as stack:
             whole = None
-            if self._system.needs_media:
+            if self.system.needs_media:
                 from avtempo.media.source import Source  # a job with no media starts sooner without PyAV
 
                 source = Source(
@@ -90,12 +91,12 @@ class Inference:
                 whole = stack.enter_context(source).view()
             await finish_all(
                 self._run_session(group, whole or blank_view(group, cues))
-                for group in session_groups(self._system, runnable)
+                for group in session_groups(self.system, runnable)
             )
 
     async def _run_session(self, items: list[Item], whole: View) -> None:
         skip = self._job.benchmark.on_error == "skip"
-        saved = await driver_for(self._system, items, whole, self._endpoints, self._deliver, skip=skip).run()
+        saved = await driver_for(self.system, items, whole, self._endpoints, self._deliver, skip=skip).run()
         folder = self._job.results / layout.stream_folder(
             self._job.name, self._name, items[0].conversation or items[0].id
         )
@@ -103,6 +104,27 @@ class Inference:
         if any(rows for _, rows in saved.values()):
             for name, (row_type, rows) in saved.items():
                 tables.write(folder / f"{name}.parquet", row_type, rows)
+
+    def write(self, output: Path) -> None:
+        job, system, remarks = self._job, self.system, list[str]()
+        if system.needs().is_import:
+            left_out = tables.read_notes(self._items_path)["left_out"]
+            found = imported_responses(job, cast(ResponseFile, system), self._all_items, left_out, remarks)
+            self.responses = [found[item.id] for item in self.items]
+        else:
+            handle_limits(job, self._endpoints)
+            faults = sorted(f"{response.id}: {response.reason}" for response in self.transient)
+            job.give_up_on(f"items got no response from {self._name}", faults, RETRY_ADVICE, transient=True)
+            unmeasured = sum(one.kind == "ask" and one.time is None and one.duration is None for one in self._all_items)
+            if unmeasured and not system.needs_media and system.supports("ask"):
+                remarks.append(
+                    f"It opens no media, so it took {unmeasured:,} items' videos to last 0 s. Give their `duration`."
+                )
+        sources = [row.source for row in self._transcripts.values()]
+        notes = response_notes(
+            _signature(job, system), {"transcript": sources, "sound": self.caller.compression}, remarks
+        )
+        tables.write(output, Response, sorted(self.responses, key=lambda row: row.id), notes)
 
 
 def _signature(job: JobSpec, system: System) -> dict[str, str]:
@@ -124,30 +146,29 @@ def _signature(job: JobSpec, system: System) -> dict[str, str]:
     return signature
 
 
+@asynccontextmanager
+async def running(inferences: Sequence[Inference], job: JobSpec, endpoints: Endpoints) -> AsyncIterator[None]:
+    with ExitStack() as stack:
+        progress = Progress(job, {one.label: len(one.items) for one in inferences}, endpoints)
+        stack.callback(progress.close)
+        for inference in inferences:
+            inference.progress = progress
+            stack.callback(inference.system.shutdown)
+        async with endpoints:
+            yield
+
+
+async def ask_all(inferences: Sequence[Inference], job: JobSpec, endpoints: Endpoints) -> None:
+    # Systems take a video at about the same time, which suits our cache of frames and the server's of prefixes.
+    work = [(inference, video) for inference in inferences for video in by_video(inference.items)]
+    work.sort(key=lambda piece: seeded_order(piece[1][0].video))
+    async with running(inferences, job, endpoints):
+        await side_by_side(work, lambda piece: piece[0].video(piece[1]), endpoints, job.models)
+
+
 def infer(job: JobSpec, items_path: Path, media_path: Path | None, transcripts_path: Path | None, output: Path) -> None:
-    name, system = next(iter(job.systems.items()))
-    everything = tables.read(items_path, Item)
-    items = [item for item in everything if job.covers(item.video)]
-    transcripts = {row.id: row for row in tables.read(transcripts_path, Transcript)} if transcripts_path else {}
     endpoints = job.endpoints()
-    remarks: list[str] = []
-    if system.needs().is_import:
-        found = imported_responses(
-            job, cast(ResponseFile, system), everything, tables.read_notes(items_path)["left_out"], remarks
-        )
-        responses = [found[item.id] for item in items]
-    else:
-        inference = Inference(job, read_media(job.results, media_path), transcripts, endpoints)
-        asyncio.run(inference.run(items))
-        handle_limits(job, endpoints)
-        faults = sorted(f"{response.id}: {response.reason}" for response in inference.transient)
-        job.give_up_on(f"items got no response from {name}", faults, RETRY_ADVICE, transient=True)
-        responses = inference.responses
-        unmeasured = sum(item.kind == "ask" and item.time is None and item.duration is None for item in everything)
-        if unmeasured and not system.needs_media and system.supports("ask"):
-            remarks.append(
-                f"It opens no media, so it took {unmeasured:,} items' videos to last 0 s. Give their `duration`."
-            )
-    observed = {"transcript": [row.source for row in transcripts.values()], "sound": list(endpoints.compression)}
-    notes = response_notes(_signature(job, system), observed, remarks)
-    tables.write(output, Response, sorted(responses, key=lambda row: row.id), notes)
+    inference = Inference(job, items_path, media_path, transcripts_path, endpoints)
+    if not inference.system.needs().is_import:
+        asyncio.run(ask_all([inference], job, endpoints))
+    inference.write(output)

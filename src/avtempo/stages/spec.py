@@ -55,7 +55,7 @@ class JobSpec:
 
 
 class SharingJob(NamedTuple):
-    """An `infer` job that shares a max_cost with others."""
+    """An `infer` job that shares a process with others."""
 
     spec: JobSpec
     media: Path | None

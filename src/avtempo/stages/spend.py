@@ -5,40 +5,36 @@ This asks for their replies in one process, video by video. The jobs then find t
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
 from avtempo.benchmarks.base import seeded_order
-from avtempo.core import tables
 from avtempo.core.files import write_text
 from avtempo.core.items import Item
-from avtempo.media.captions import Transcript
 from avtempo.models.calls import finish_all
 from avtempo.models.endpoint import Endpoints
-from avtempo.stages.infer import Inference
+from avtempo.stages.infer import Inference, running
 from avtempo.stages.spec import JobSpec, SharingJob
-from avtempo.stages.videos import Progress, by_video, handle_limits, read_media, side_by_side
+from avtempo.stages.videos import by_video, handle_limits, side_by_side
 
 Piece = list[tuple[Inference, list[Item], Sequence[str]]]
 """One video: each job that has it, its items, and the capped models that will grade the responses."""
 
 
 def _inference(sharer: SharingJob, endpoints: Endpoints) -> Inference:
-    job, transcripts = sharer.spec, tables.read(sharer.transcripts, Transcript) if sharer.transcripts else []
+    job = sharer.spec
     # Going on past a failed question is left to the job itself, which will try that question again.
     strict = replace(job, benchmark=job.benchmark.model_copy(update={"on_error": "stop"}))
-    return Inference(strict, read_media(job.results, sharer.media), {row.id: row for row in transcripts}, endpoints)
+    return Inference(strict, job.results / job.name / "items.parquet", sharer.media, sharer.transcripts, endpoints)
 
 
 async def _run(sharers: Sequence[SharingJob], shared: JobSpec, endpoints: Endpoints) -> None:
-    names = {sharer.spec.name for sharer in sharers}
-    items = {name: tables.read(shared.results / name / "items.parquet", Item) for name in names}
+    inferences = [_inference(sharer, endpoints) for sharer in sharers]
     pieces: dict[tuple[str, str], Piece] = {}
-    for sharer in sharers:
-        job, inference = sharer.spec, _inference(sharer, endpoints)
-        for video in by_video(item for item in items[job.name] if job.covers(item.video)):
-            pieces.setdefault((seeded_order(video[0].video), job.name), []).append((inference, video, sharer.graders))
+    for sharer, inference in zip(sharers, inferences, strict=True):
+        for video in by_video(inference.items):
+            place = seeded_order(video[0].video), sharer.spec.name
+            pieces.setdefault(place, []).append((inference, video, sharer.graders))
 
     async def do(piece: Piece) -> None:
         for _, video, graders in piece:
@@ -47,16 +43,8 @@ async def _run(sharers: Sequence[SharingJob], shared: JobSpec, endpoints: Endpoi
                     budget.to_grade += 0 if budget.refusal else len(video)
         await finish_all(inference.video(video) for inference, video, _ in piece)
 
-    parts = [part for piece in pieces.values() for part in piece]
-    with ExitStack() as stack:
-        total = sum(len(video) for _, video, _ in parts)
-        progress = stack.enter_context(closing(Progress(endpoints.job, total, endpoints)))
-        for inference, _, _ in parts:
-            inference.progress = progress
-        for sharer in sharers:
-            stack.callback(next(iter(sharer.spec.systems.values())).shutdown)
-        async with endpoints:
-            await side_by_side((pieces[key] for key in sorted(pieces)), do, endpoints, shared.models)
+    async with running(inferences, shared, endpoints):
+        await side_by_side((pieces[key] for key in sorted(pieces)), do, endpoints, shared.models)
 
 
 def spend(label: str, sharers: Sequence[SharingJob], done: Path) -> None:

@@ -18,9 +18,10 @@ from avtempo.media.source import Source
 from avtempo.media.view import Sound
 from avtempo.models.calls import Calls, finish_all
 from avtempo.models.speech import recognize
+from avtempo.stages.progress import Progress
 from avtempo.stages.signatures import model_signature
 from avtempo.stages.spec import JobSpec
-from avtempo.stages.videos import RETRY_ADVICE, Progress, handle_limits, read_media, side_by_side
+from avtempo.stages.videos import RETRY_ADVICE, handle_limits, read_media, side_by_side
 
 SHORTEST_SOUND = 0.1
 """Seconds. OpenAI's service refuses less."""
@@ -104,7 +105,7 @@ class _Recognizer:
             progress.advance()
 
         async with self._job.endpoints() as endpoints:
-            with closing(Progress(self._job.label, len(videos), endpoints)) as progress:
+            with closing(Progress(self._job, {self._job.label: len(videos)}, endpoints, "videos")) as progress:
                 await side_by_side(
                     sorted(videos, key=lambda info: seeded_order(info.id)), one, endpoints, self._job.models
                 )

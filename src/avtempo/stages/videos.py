@@ -1,14 +1,11 @@
 """What the stages that work video by video share."""
 
 import asyncio
-import sys
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
-
-from tqdm import tqdm
 
 from avtempo.benchmarks.base import seeded_order
 from avtempo.core import tables
@@ -91,27 +88,3 @@ def handle_limits(job: JobSpec, endpoints: Endpoints) -> None:
         )
     warn(message)
     job.try_again_next_run()
-
-
-class Progress:
-    """A bar on a terminal, and a line now and then in a log."""
-
-    def __init__(self, label: str, total: int, endpoints: Endpoints) -> None:
-        self._endpoints = endpoints
-        pace = 0.5 if sys.stderr.isatty() else 60
-        self._bar = tqdm(total=total, desc=label, unit="item", delay=2 * pace, mininterval=pace, miniters=0)
-        self._ticker = asyncio.create_task(self._tick(pace))
-
-    def advance(self, count: int = 1) -> None:
-        self._bar.set_postfix(self._endpoints.counts(), refresh=False)
-        self._bar.update(count)
-
-    async def _tick(self, pace: float) -> None:
-        """One item can take thousands of calls, which show meanwhile."""
-        while True:
-            await asyncio.sleep(pace)
-            self.advance(0)
-
-    def close(self) -> None:
-        self._ticker.cancel()
-        self._bar.close()

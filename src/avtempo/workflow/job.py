@@ -48,7 +48,7 @@ def read_config(settings: Path) -> Config:
 
 
 def read_sharers(results: ResultsFolder, settings: Path) -> list[SharingJob]:
-    """From the settings of a `spend` job."""
+    """From the settings of a job that runs several."""
 
     def located(table: str | None) -> Path | None:
         return results / table if table else None
@@ -116,6 +116,13 @@ class Job:
     @property
     def sharers(self) -> list[SharingJob]:
         return read_sharers(self.results, self._arguments.settings)
+
+    @property
+    def members(self) -> list[SharingJob]:
+        """The sharers whose settings are given as --members. Their stale results go, as if each had started."""
+        labels = set(map(jobs.label_of_settings, self.paths("members")))
+        self._remove([name for label in labels for name in self._planned["outdates"][label]])
+        return [sharer for sharer in self.sharers if sharer.spec.label in labels]
 
     @property
     def config(self) -> Config:

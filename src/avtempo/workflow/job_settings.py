@@ -23,6 +23,7 @@ from avtempo.systems.base import System
 from avtempo.workflow import inputs
 from avtempo.workflow.caps import graders_of, sharing
 from avtempo.workflow.jobs import label, settings_file
+from avtempo.workflow.together import joint_jobs
 
 _MEDIA_KEYS = frozenset({"media", "manifest", "length_tolerance", "transcripts"})
 _REPORT_ASSETS = Path(__file__).parent.parent / "report" / "assets"
@@ -49,7 +50,9 @@ def write_settings(config: Config) -> dict[str, str]:
     for name in config.origins:
         writer.responding(name)
     for capped, sharers in sharing(config).items():
-        writer.spend(capped, sharers)
+        writer.joint(label("infer", f"_{capped}"), "spend", sharers)
+    for job, sharers in joint_jobs(config).items():
+        writer.joint(job, "together", sharers)
     for name in config.benchmarks:
         writer.grading(name)
     writer.whole_run()
@@ -114,13 +117,13 @@ class _Writer:
                 )
             self._job("gather", name, key, after=shards)
 
-    def spend(self, capped: str, sharers: Iterable[tuple[str, str, int]]) -> None:
+    def joint(self, name: str, stage: str, sharers: Iterable[tuple[str, str, int]]) -> None:
         jobs = [
             {"settings": self.paths[label("infer", *job)], "graders": graders_of(self._config, *job[:2])}
             | inputs.seen_by(self._config, *job)._asdict()
             for job in sharers
         ]
-        self._write(label("infer", f"_{capped}"), jobs, code=code_digest("avtempo.stages.spend"))
+        self._write(name, jobs, code=code_digest(f"avtempo.stages.{stage}"))
 
     def grading(self, name: str) -> None:
         benchmark = self._config.benchmarks[name]

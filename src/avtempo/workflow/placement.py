@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 from avtempo.config.schema import Config
 from avtempo.models.hosting import Resources
-from avtempo.workflow import failures, jobs
+from avtempo.workflow import failures, jobs, together
 from avtempo.workflow.caps import sharing
 from avtempo.workflow.resources import SLURM_NAMES, Rule, Sizing, Work
 
 Wildcards = Any
-_WILDCARDS = {"infer": "system", "spend": "capped", "normalize": "graded", "judge": "graded"}
+_STAGES = {"normalize": "grade", "judge": "grade", "together": "infer"}
+_WILDCARDS = {"infer": "system", "together": "system", "spend": "capped", "normalize": "graded", "judge": "graded"}
 
 
 class Placement(NamedTuple):
@@ -21,16 +22,22 @@ class Placement(NamedTuple):
     """The systems or benchmarks whose jobs are placed so."""
     threads: Callable[[Wildcards], int]
     resources: dict[str, Any]
+    priority: Callable[[Wildcards], float]
 
 
 def _subjects(config: Config, rule: Rule) -> list[str]:
     if rule in ("normalize", "judge"):
         return [name for name, entry in config.benchmarks.items() if entry.blind == (rule == "normalize")]
+    if rule == "together":
+        return list(together.groups(config))
     return list(sharing(config) if rule == "spend" else config.used_systems() if rule == "infer" else config.origins)
 
 
-def placements(config: Config, rule: Rule) -> list[Placement]:
-    """The first has the stage's own name, and is for submitted jobs if there are any."""
+def placements(config: Config, rule: Rule, is_answered: Callable[[str], bool] = lambda job: False) -> list[Placement]:
+    """The first has the stage's own name, and is for submitted jobs if there are any.
+
+    `is_answered` tells the jobs whose work a joint job does.
+    """
     sizing = Sizing(config)
     groups: dict[tuple[bool, tuple[str, ...]], list[str]] = defaultdict(list)
     for subject in _subjects(config, rule):
@@ -40,10 +47,10 @@ def placements(config: Config, rule: Rule) -> list[Placement]:
         groups[on_submit_host, named].append(subject)
 
     def work(wildcards: Wildcards) -> Work:
-        job = jobs.label_for("grade" if rule in ("normalize", "judge") else rule, wildcards)
+        job = jobs.label_for(_STAGES.get(rule, rule), wildcards)
         needed = sizing.work(rule, wildcards.get(_WILDCARDS.get(rule, "benchmark")))
         # A retry that cannot help exits at once, and should not queue for GPUs to do so.
-        return Work(needed.stage) if failures.is_hopeless(config.folder, job) else needed
+        return Work(needed.stage) if is_answered(job) or failures.is_hopeless(config.folder, job) else needed
 
     def asked_by(wildcards: Wildcards) -> Resources:
         return sizing.request(work(wildcards)).resources
@@ -69,6 +76,7 @@ def placements(config: Config, rule: Rule) -> list[Placement]:
             subjects,
             lambda wildcards: asked_by(wildcards).cpus or 1,
             common | {SLURM_NAMES[key]: slurm_name(key) for key in named},
+            lambda wildcards: sizing.priority(work(wildcards)),
         )
         for number, ((is_local, named), subjects) in enumerate(sorted(groups.items()) or [((True, ()), [])])
     ]

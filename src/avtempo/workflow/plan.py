@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -14,7 +15,7 @@ from avtempo.core import layout
 from avtempo.core.errors import Stop
 from avtempo.core.files import digest
 from avtempo.core.home import HOME, user_cache
-from avtempo.workflow import events, failures, inputs, jobs, ownership
+from avtempo.workflow import events, failures, inputs, jobs, ownership, together
 from avtempo.workflow.caps import sharing
 from avtempo.workflow.placement import Placement, placements
 from avtempo.workflow.resources import Sizing, grown, identifier
@@ -54,6 +55,10 @@ class Plan:
         is_main = workflow.modifier.is_main_snakefile()
         self.workdir = str(self.config.results) if is_main else None
         self.is_default_target = is_main or workflow.default_target is None
+        self._pending = set(self.pending_gates())
+        if workflow.is_main_process and not workflow.output_settings.dryrun:
+            for job in self._pending:  # one that is left from a run that stopped would let the job start too soon
+                (self._results / READY / job).unlink(missing_ok=True)
         self.sizing, self.sharing = Sizing(self.config), sharing(self.config)
         self.borrowers = [name for name in self.config.benchmarks if name not in self.config.origins]
         # On one machine, models take turns on its GPUs, unless `--resources gpu=N` says that there are more.
@@ -77,9 +82,17 @@ class Plan:
     # Handlers
 
     def on_start(self) -> None:
-        """Given SIGTERM, Snakemake would let running jobs go on to their end, and paid calls with them."""
+        expected = {
+            job: (name, shard, self.config.benchmarks[name].shards)
+            for name in (self.config.origins if self._is_whole_run else ())
+            for system in self.config.systems_of(name)
+            for shard in range(self.config.benchmarks[name].shards)
+            if (job := jobs.label("infer", name, system, shard)) in self._pending
+        }
+        events.send("started", expected=expected)
 
         def stop(*_: object) -> None:
+            """Given SIGTERM, Snakemake would let running jobs go on to their end, and paid calls with them."""
             signal.signal(signal.SIGTERM, lambda *_: None)
             with suppress(OSError):
                 ownership.stop_jobs(self._results)
@@ -132,7 +145,7 @@ class Plan:
         return lambda wildcards, attempt: grown(first, attempt)
 
     def placements(self, rule: Any) -> list[Placement]:
-        return placements(self.config, rule)
+        return placements(self.config, rule, lambda job: job in self._joint_job_of)
 
     def prepare_threads(self, wildcards: Wildcards) -> int:
         """On one machine, leave a core for each model, so that one shard is answered while the next is prepared."""
@@ -163,7 +176,43 @@ class Plan:
 
     def before_ready(self, wildcards: Wildcards) -> dict[str, Any]:
         job = wildcards.job
-        return {"settings": self.path(self._settings[job]), "first": self._paths(self._gates[job].first)}
+        joint = [together.done_mark(self._joint_job_of[job])] if job in self._joint_job_of else []
+        return {"settings": self.path(self._settings[job]), "first": self._paths([*self._gates[job].first, *joint])}
+
+    @cached_property
+    def _is_whole_run(self) -> bool:
+        """Known only once the Snakefile is read."""
+        asked = self._workflow.dag_settings
+        is_narrowed = asked.targets - {"all"} or asked.until or asked.omit_from or asked.allowed_rules or asked.batch
+        return self.workdir is not None and self._workflow.is_main_process and not is_narrowed
+
+    @cached_property
+    def _joint_job_of(self) -> dict[str, str]:
+        """For each `infer` job that is about to run with others. A target may ask for one system, and pays for one."""
+        found = {}
+        if self._is_whole_run and self._workflow.local_exec:
+            for joint, members in together.joint_jobs(self.config).items():
+                pending = [job for job in (jobs.label("infer", *member) for member in members) if job in self._pending]
+                found |= dict.fromkeys(pending if len(pending) > 1 else [], joint)
+        return found
+
+    def what_members_see(self, wildcards: Wildcards) -> dict[str, list[str]]:
+        name, shard, joint = wildcards.benchmark, wildcards.shard, jobs.label_for("infer", wildcards)
+        labels = {system: jobs.label("infer", name, system, shard) for system in self.config.systems_of(name)}
+        members = {system: job for system, job in labels.items() if self._joint_job_of.get(job) == joint}
+        first = (
+            table
+            for system, job in members.items()
+            for table in (*inputs.seen_by(self.config, name, system, shard), *self._gates[job].first)
+        )
+        return {
+            "members": self._paths(map(self._settings.get, members.values())),
+            "first": self._paths(dict.fromkeys(first)),
+        }
+
+    def made_together(self, wildcards: Wildcards, threads: int) -> str:
+        """A function of `threads`, for the reason that `script` gives."""
+        return self.path(layout.made_together(jobs.label_for("infer", wildcards)))
 
     def ready(self, stage: str) -> Callable[[Wildcards], list[str]]:
         return lambda wildcards: self._ready(jobs.label_for(stage, wildcards))

@@ -12,8 +12,9 @@ from avtempo.models.hosting import Resources
 from avtempo.models.settings import Model
 from avtempo.systems.base import OwnProcess
 from avtempo.workflow.caps import sharing
+from avtempo.workflow.together import groups
 
-Rule = Stage | Literal["spend"]
+Rule = Stage | Literal["spend", "together"]
 
 DEFAULTS: dict[Stage, Resources] = {
     "prepare": Resources(cpus=8, mem_mb=8000, runtime=480),
@@ -78,13 +79,15 @@ class Sizing:
     """Works out what a job asks for, from the config."""
 
     def __init__(self, config: Config) -> None:
-        self._config = config
+        self._config, self._groups = config, groups(config)
 
     def work(self, stage: Rule, subject: str) -> Work:
-        """`subject` is a system for `infer`, a capped model for `spend`, and otherwise a benchmark."""
+        """`subject` is a system for `infer`, a capped model for `spend`, a group for `together`, or a benchmark."""
         config = self._config
-        if stage in ("infer", "spend"):
-            names = [subject] if stage == "infer" else dict.fromkeys(job.system for job in sharing(config)[subject])
+        if stage in ("infer", "spend", "together"):
+            names = self._groups.get(subject, [subject])
+            if stage == "spend":
+                names = list(dict.fromkeys(job.system for job in sharing(config)[subject]))
             needs = [config.systems[name].needs() for name in names]
             return Work(
                 "infer",
@@ -131,6 +134,11 @@ class Sizing:
         # No other machine can reach a server on the submit host's loopback address.
         is_tied = not hosted and any(map(_is_loopback, reached))
         return Request(resources, is_small or is_tied or names["partition"] == SUBMIT_HOST)
+
+    def priority(self, work: Work) -> float:
+        """One served model's jobs go before another's, so that its server is not stopped and started again."""
+        served = [name for name, model in self._config.models.items() if model.serve]
+        return 1 + max((1 / (2 + served.index(name)) for name in work.models if name in served), default=0)
 
     def limited(self, resources: Resources, attempt: int) -> tuple[int, int]:
         """The memory and the minutes of one attempt."""

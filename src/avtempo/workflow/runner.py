@@ -9,17 +9,19 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from avtempo.core.errors import Stop
 from avtempo.core.home import HOME
 from avtempo.core.layout import ResultsFolder
+from avtempo.core.meter import WATCHED_VARIABLE
 from avtempo.core.settings import nearest
 from avtempo.workflow import SNAKEFILE, events
 from avtempo.workflow.jobs import is_reported
 from avtempo.workflow.progress import Progress
+from avtempo.workflow.status import StatusLine, Tally
 
 STOPPING = "Stopping, once the calls in flight have ended. Ctrl-C again gives them up."
 
@@ -71,8 +73,8 @@ def _command(options: Sequence[str], *, slurm: bool, verbose: bool) -> list[str]
 
 
 class _Listener:
-    def __init__(self, pipe: IO[bytes]) -> None:
-        self._pipe, self.progress = pipe, Progress()
+    def __init__(self, pipe: IO[bytes], status: StatusLine) -> None:
+        self._pipe, self._status, self.progress = pipe, status, Progress()
         self.results: ResultsFolder | None = None
         self.report_settings = self.refusal = ""
 
@@ -81,6 +83,8 @@ class _Listener:
         for event in map(json.loads, self._pipe):
             if event["kind"] == "planned":
                 self.results, self.report_settings = ResultsFolder(Path(event["results"])), event["report"]
+            elif event["kind"] == "started" and self.results:
+                self._status.start(Tally(self.results, event["expected"]))
             elif event["kind"] == "refused":
                 self.refusal = event["text"]
             elif line := self.progress.line_for(event):
@@ -113,18 +117,21 @@ def run_workflow(
         events.RUNNER_VARIABLE: f"{os.getpid()} {theirs}",
         events.CONFIG_VARIABLE: str(config.absolute()) if config else "",
         events.CHECKING_VARIABLE: "1" * checking,
+        WATCHED_VARIABLE: "1",
     }
-    with os.fdopen(ours, "rb") as pipe:
+    status = StatusLine(show, is_terminal=show is to_stderr and sys.stderr.isatty())
+    with os.fdopen(ours, "rb") as pipe, closing(status):
         with os.fdopen(theirs, "wb"):
             # In a session of its own, Ctrl-C reaches it only through us, and so only once.
             process = subprocess.Popen(
                 command, env=os.environ | variables, stdin=subprocess.DEVNULL, pass_fds=[theirs], start_new_session=True
             )
-        listener = _Listener(pipe)
+        listener = _Listener(pipe, status)
         try:
-            listener.listen(show)
+            listener.listen(status.show)
             process.wait()
         except BaseException:
+            status.close()
             with suppress(OSError):
                 show(STOPPING)
             _stop(process, listener)

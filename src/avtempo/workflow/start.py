@@ -94,7 +94,7 @@ def plan_run(workflow: Any, given: dict[str, Any], default: DefaultConfig, held:
 
 def begin(config: Config) -> dict[str, str]:
     """Clear what the last run left for itself, and write the settings of this one's jobs."""
-    for folder in (layout.MESSAGES, layout.STOPPED):
+    for folder in (layout.MESSAGES, layout.STOPPED, layout.PROGRESS, layout.TOGETHER):
         shutil.rmtree(config.folder / folder, ignore_errors=True)
     settings = write_settings(config)
     remove_other_settings(config.folder, settings.values())
