@@ -9,7 +9,19 @@ from avtempo.systems import STRATEGIES
 BENCHMARKS, SYSTEMS = ({path.partition(":")[0] for path in table.values()} for table in (FORMATS, STRATEGIES))
 REGISTRIES = {"avtempo", "avtempo.benchmarks", "avtempo.systems"}
 ABOVE_STAGES = {f"avtempo.{name}" for name in ("aliases", "api", "check", "cli", "config", "demo", "workflow")}
-STAGES = ("ingest", "acquire", "prepare", "transcribe", "infer", "spend", "gather", "grade", "score", "drop")
+STAGES = (
+    "ingest",
+    "acquire",
+    "prepare",
+    "transcribe",
+    "infer",
+    "spend",
+    "together",
+    "gather",
+    "grade",
+    "score",
+    "drop",
+)
 
 
 def within(used, packages):

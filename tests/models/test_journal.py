@@ -45,6 +45,8 @@ def test_jobs_that_asked_the_same_at_once_each_replay_their_own_reply(tmp_path):
         Journal(tmp_path).add(A, {"raw": job}, job)
     replayed = [Journal(tmp_path, job=f"b/infer/{name}/3").get(A)["raw"] for name in ("one", "other", "third")]
     assert replayed == ["b/infer/one/0", "b/infer/other/0", "b/infer/one/0"]
+    joint = Journal(tmp_path, job="b/infer/_m/3")
+    assert [joint.get(A, f"b/infer/{name}/3")["raw"] for name in ("one", "other", "third")] == replayed
 
 
 def test_a_newer_format_is_refused_by_name(tmp_path):

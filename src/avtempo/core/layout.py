@@ -12,6 +12,8 @@ DOWNLOADS = Path("downloads")
 LOGS = Path("logs")
 REPORT = Path("report")
 SUMMARY = REPORT / "summary.txt"
+MEDIA_LIST, MEDIA_KEY = "media.json", "media"
+"""The file in the report's folder that lists the videos, and the query parameter that names one of them."""
 STATE = Path(".avtempo")
 RESOLVED_CONFIG = STATE / "config.json"
 """The config that the report is of. It is there only while no table has changed since."""

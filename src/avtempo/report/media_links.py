@@ -7,11 +7,11 @@ from urllib.parse import quote
 
 from avtempo.core import layout
 from avtempo.core.files import digest, write_text
+from avtempo.core.layout import MEDIA_KEY, MEDIA_LIST
 from avtempo.media.sources.base import Found
 from avtempo.media.sources.folder import FolderIndex
 from avtempo.media.sources.settings import Folder
 from avtempo.report.results import Results
-from avtempo.report.server import MEDIA_KEY, MEDIA_LIST
 
 
 def _paths(results: Results) -> dict[str, Path]:

@@ -13,9 +13,7 @@ from aiohttp import web
 
 from avtempo.core import layout
 from avtempo.core.errors import Stop
-
-MEDIA_LIST = "media.json"
-MEDIA_KEY = "media"
+from avtempo.core.layout import MEDIA_KEY, MEDIA_LIST
 
 # Any port, since `ssh -L` may forward from another. Other host names are refused, against DNS rebinding.
 _OWN_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?", re.IGNORECASE)

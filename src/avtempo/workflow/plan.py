@@ -15,6 +15,7 @@ from avtempo.core import layout
 from avtempo.core.errors import Stop
 from avtempo.core.files import digest
 from avtempo.core.home import HOME, user_cache
+from avtempo.core.startup import long_lived
 from avtempo.workflow import events, failures, inputs, jobs, ownership, together
 from avtempo.workflow.caps import sharing
 from avtempo.workflow.placement import Placement, placements
@@ -72,7 +73,8 @@ class Plan:
         key = id(workflow), workflow.modifier.path_modifier.replace_prefix("results"), repr(given)
         if key not in cls._of_modules:
             try:
-                cls._of_modules[key] = cls(workflow, plan_run(workflow, given, default, held := ExitStack()), held)
+                with long_lived():
+                    cls._of_modules[key] = cls(workflow, plan_run(workflow, given, default, held := ExitStack()), held)
             except Stop as error:
                 events.send("refused", text=str(error))
                 raise WorkflowError(str(error)) from None
@@ -183,7 +185,7 @@ class Plan:
     def _is_whole_run(self) -> bool:
         """Known only once the Snakefile is read."""
         asked = self._workflow.dag_settings
-        is_narrowed = asked.targets - {"all"} or asked.until or asked.omit_from or asked.allowed_rules or asked.batch
+        is_narrowed = set(asked.targets) - {"all"} or asked.until or asked.omit_from or asked.allowed_rules or asked.batch
         return self.workdir is not None and self._workflow.is_main_process and not is_narrowed
 
     @cached_property

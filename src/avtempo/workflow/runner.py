@@ -69,7 +69,7 @@ def _command(options: Sequence[str], *, slurm: bool, verbose: bool) -> list[str]
     # The flags of our default profile are given instead, since Snakemake announces a profile outside its logger.
     if Path.cwd() == HOME or not Path("profiles/default").exists():
         command += ["--workflow-profile", "none"]
-    return [*command, "--rerun-incomplete", "--nolock", "--snakefile", str(SNAKEFILE), *options]
+    return [*command, "--rerun-incomplete", "--nolock", "--scheduler=greedy", "--snakefile", str(SNAKEFILE), *options]
 
 
 class _Listener:

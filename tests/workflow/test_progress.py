@@ -1,0 +1,52 @@
+import json
+import re
+import time
+
+from avtempo.core import layout, tables
+from avtempo.core.items import Item
+from avtempo.core.layout import ResultsFolder
+from avtempo.core.meter import Meter
+from avtempo.stages import progress
+from avtempo.workflow.status import Tally
+from support.trace import record, trace_release
+
+
+def test_the_rate_leaves_out_what_was_replayed_at_the_start():
+    meter = Meter("items")
+    assert meter.line(0, 0, 7000) == "0/7,000 items"
+    lines = [meter.line(second, 5000 + 2 * second, 7000) for second in range(1, 101)]
+    assert lines[-1] == "5,200/7,000 items, 2.0/s, 0:15:00 left"
+
+
+def test_a_slow_rate_is_given_by_the_hour():
+    meter = Meter("items")
+    meter.line(0, 0, 10)
+    assert meter.line(600, 1, 10) == "1/10 items, 6.0/h, 1:30:00 left"
+
+
+def test_the_total_covers_jobs_that_have_not_started_and_the_cost_covers_failed_attempts(tmp_path):
+    results = ResultsFolder(tmp_path)
+    items = [Item(f"q{n}", "t", "ask", "", f"v{n}", "", f"v{n}") for n in range(10)]
+    tables.write(results / "b" / "items.parquet", Item, items)
+    tally = Tally(results, {f"b/infer/{name}/{shard}": ("b", shard, 2) for name in "st" for shard in (0, 1)})
+    assert tally.line(0) == ""
+    in_shard = sum(layout.shard_of(item.video, 2) == 0 for item in items)
+    (results / layout.PROGRESS).mkdir(parents=True)
+    for attempt, done in enumerate((1, 2)):
+        state = {"job": "b/infer/s/0", "totals": {"b/infer/s/0": in_shard}, "done": done, "calls": 3, "dollars": 0.5}
+        (results / layout.PROGRESS / f"{attempt}.json").write_text(json.dumps(state))
+    assert tally.line(1) == "Answering 2/20 items; 6 calls, $1.00 so far"
+
+
+def test_a_job_on_a_cluster_writes_plain_lines_to_its_log(project, serve, monkeypatch):
+    monkeypatch.setattr(progress, "LOG_SECONDS", 0.04)
+    server = serve(lambda request: time.sleep(0.15) or "2.5")
+    project.env = {"SLURM_JOB_ID": "1", "AVTEMPO_WATCHED": "1"}
+    project.config |= {
+        "models": {"m": server.model(concurrency=1, input_cost_per_token=0.001, output_cost_per_token=0)},
+        "systems": {"s": {"strategy": "offline", "model": "m", "input": {"video": "none", "audio": False}}},
+        "benchmarks": {"b": trace_release(project.folder / "data", [record(name) for name in "abc"])},
+    }
+    printed = project.run()
+    assert re.search(r"^b/infer/s/0: 2/3 items.*, 3 calls, \$0\.20$", printed, re.MULTILINE) and "\r" not in printed
+    assert "b/infer/s/0: 2/3 items" in project.logs("b/infer-*")
