@@ -9,6 +9,7 @@ stage is a module of its own, so that editing one reruns that stage alone:
     official.py  optional: read(benchmark, path, ids, left_out) -> list[Response] | None,
                  export(benchmark, responses, folder)
     embedded.py  optional: extract(benchmark, names, folder) -> {name: Path}, for media inside the annotations
+    official_prompts.py  optional: convert(checkout: Path) -> {name: Jinja}, from a user's copy of the authors' code
     report.py    optional: labels, timeline marks and figures; see `ReportHooks` in reporting.py
 """
 
@@ -24,6 +25,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveInt, field_validator, model_validator
 
 from avtempo.benchmarks.loading import Release as Release
+from avtempo.benchmarks.loading import Rendered
 from avtempo.benchmarks.loading import placeholder as placeholder
 from avtempo.benchmarks.totals import Metric as Metric
 from avtempo.benchmarks.totals import Term as Term
@@ -258,6 +260,10 @@ class Benchmark(Prompted):
 
     def is_grader_prompt(self, name: str) -> bool:
         return name.startswith(("normalize", "judge"))
+
+    def render(self, name: str, /, **values: Any) -> str:
+        text = super().render(name, **values)
+        return text if self.is_grader_prompt(name) else Rendered.of(text, name, values)
 
     def prompt_digests_of(self, *, grader: bool) -> dict[str, str]:
         """Of the grader's prompts, or of those that systems get."""

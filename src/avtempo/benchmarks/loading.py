@@ -1,8 +1,10 @@
 """From a release's records to items and references, with its bad records and repeated ids named."""
 
+import json
 from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from avtempo.core.files import stays_inside
@@ -10,6 +12,25 @@ from avtempo.core.items import Item, Kind, Reference
 from avtempo.core.records import BadRecord, Record
 
 Built = TypeVar("Built")
+
+
+class Rendered(str):
+    """A prompt that knows what it was made from, so that no format has to say."""
+
+    template = variables = ""
+
+    @classmethod
+    def of(cls, text: str, template: str, values: Mapping[str, Any]) -> "Rendered":
+        rendered = cls(text)
+        with suppress(TypeError):  # a format from outside may pass any object
+            rendered.template, rendered.variables = template, json.dumps(values, ensure_ascii=False)
+        return rendered
+
+
+def with_template(item: Item) -> Item:
+    if not isinstance(prompt := item.prompt, Rendered):
+        return item
+    return replace(item, prompt=str(prompt), template=prompt.template, variables=prompt.variables)
 
 
 @dataclass

@@ -19,6 +19,8 @@ from avtempo.models.settings import Model
 BLANK = "(no reply yet)"
 """In every reply that no model gave."""
 _SENTENCE = "someone moves an object from one side of the table to the other"
+UNHEARD = "word "
+"""Stands for each word of speech that no model has recognized."""
 _WORDS_IN_A_SECOND = 2.5
 _OFFERED_TOOL = re.compile(r'\{"tool": "(\w+)"')
 
@@ -42,7 +44,8 @@ class Tally:
 
 def _tools(call: Mapping[str, Any]) -> list[str]:
     """The first that the request offers, and a search for outside knowledge beside it."""
-    opening = [part for _, parts in call.get("messages", ())[:1] for part in parts if isinstance(part, str)]
+    first = next((parts for role, parts in call.get("messages", ()) if role != "system"), ())
+    opening = [part for part in first if isinstance(part, str)]
     offered = _OFFERED_TOOL.findall(" ".join(opening[-2:]))
     return list(dict.fromkeys([*offered[:1], *(tool for tool in offered if tool == "search")]))
 
@@ -58,14 +61,14 @@ def _blank(call: Any, key: str, size: Size) -> Entry:
     if "embed" in call:
         return {"vectors": [[1.0]] * len(call["embed"])}
     if "transcribe" in call:
-        return {"raw": "word " * round(size.transcribed_seconds * _WORDS_IN_A_SECOND)}
+        return {"raw": UNHEARD * round(size.transcribed_seconds * _WORDS_IN_A_SECOND)}
     words = f"{_SENTENCE} {key[:8]}"
     records = [{"tool": tool, "query": words, "request": words} for tool in _tools(call)]
     records = records or [{"action": "backend", "event": words, "verdict": False}]  # type: ignore[dict-item]
     return {"raw": f"SILENT {BLANK} {' '.join(map(json.dumps, records))}", "finish": "stop"}
 
 
-class _Counter(Endpoint):
+class CountingEndpoint(Endpoint):
     def __init__(self, name: str, settings: Model, owner: "CountingEndpoints") -> None:
         super().__init__(name, settings, owner)
         self._counts = owner
@@ -95,6 +98,8 @@ class _Counter(Endpoint):
 
 
 class CountingEndpoints(Endpoints):
+    endpoint_type: type[CountingEndpoint] = CountingEndpoint
+
     def __init__(self, models: Mapping[str, Model], root: Path) -> None:
         super().__init__(models, root=root)
         self.tallies: dict[str, Tally] = {}
@@ -105,7 +110,7 @@ class CountingEndpoints(Endpoints):
 
     def service(self, name: str, settings: Model) -> Endpoint:
         if name not in self._open:
-            self._open[name] = _Counter(name, settings, self)
+            self._open[name] = self.endpoint_type(name, settings, self)
         return self._open[name]
 
     def note_clips(self, call: Any) -> None:

@@ -50,7 +50,7 @@ def lacking_imports(config: Config, name: str) -> Iterator[tuple[str, list[str]]
             yield system, lacking
 
 
-def _assumed(items: list[Item]) -> dict[str, MediaInfo]:
+def assumed_media(items: list[Item]) -> dict[str, MediaInfo]:
     lengths: dict[str, float] = {}
     for item in items:
         known = max(item.duration or 0, item.time or 0, item.until or 0) or ASSUMED_SECONDS
@@ -79,4 +79,4 @@ def read_data(config: Config, name: str, *, media: bool) -> Data | None:
     items = tables.read(path, Item)
     references = {row.id: row for row in tables.read(path.with_name("references.parquet"), Reference)}
     found = read_media(config.folder, media_path) if media and config.needs_media(name) and media_path.exists() else {}
-    return Data(items, references, found or _assumed(items), not found, tables.read_notes(path)["faults"])
+    return Data(items, references, found or assumed_media(items), not found, tables.read_notes(path)["faults"])

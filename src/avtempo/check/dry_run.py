@@ -18,6 +18,7 @@ from avtempo.media.info import Cue
 from avtempo.media.source import Source
 from avtempo.models.speech import recognize
 from avtempo.stages.infer import blank_view
+from avtempo.stages.task_prompts import items_for
 from avtempo.stages.transcribe import chunks_of, from_captions, last_times
 from avtempo.stages.videos import by_video
 from avtempo.systems.driver import driver_for, session_groups, takes
@@ -59,8 +60,8 @@ class DryRun:
         systems = self.config.systems_of(self.name)
         works = []
         if any(self.config.reads_transcript(self.name, system) for system in systems):
-            works.append(await self._transcribe())
-        works += [await self._infer(system) for system in systems]
+            works.append(await self.transcribe())
+        works += [await self.infer(system, self._taken_by(system)) for system in systems]
         for name, entry in self.config.benchmarks.items():
             if self.name in (name, entry.responses_from) and entry.grader_model:
                 works += [await self._grade(name, system) for system in self.config.systems_of(name)]
@@ -82,7 +83,7 @@ class DryRun:
             tally.scale = (unpaid + left) / unpaid if unpaid else 1.0
         return tallies
 
-    async def _transcribe(self) -> Work:
+    async def transcribe(self) -> Work:
         settings, calls = self._benchmark.transcripts, CountingCalls(self.endpoints, "transcript")
         for video, until in last_times(self.data.items).items():
             info = self.data.media[video]
@@ -99,8 +100,9 @@ class DryRun:
         system, looks = self.config.systems[name], self.config.looks(self.name, name)
         return [item for item in self.data.items if takes(system, item) and not (looks and item.id in self._faults)]
 
-    async def _infer(self, name: str) -> Work:
-        system, known, items = self.config.systems[name], self.responses.setdefault(name, {}), self._taken_by(name)
+    async def infer(self, name: str, items: Sequence[Item]) -> Work:
+        system, known = self.config.systems[name], self.responses.setdefault(name, {})
+        items = items_for(system, self.name, items)
         if not system.needs().models:
             if (path := self.config.folder / self.name / name / "responses.parquet").exists():
                 known |= {row.id: row for row in tables.read(path, Response, leave_out=("calls", "trace"))}

@@ -21,7 +21,7 @@ from avtempo.models.calls import Calls, Reply
 from avtempo.models.catalog import price
 from avtempo.models.embeddings import embed
 from avtempo.models.endpoint import Endpoints
-from avtempo.models.messages import user
+from avtempo.models.messages import opened_with, user
 from avtempo.models.settings import Model
 from avtempo.models.speech import recognize
 from avtempo.systems.chat import ChatSystem
@@ -40,15 +40,15 @@ def _all_uses(config: Config) -> Iterator[tuple[str, Use]]:
             system = config.systems[system_name]
             if isinstance(system, StreamMind):
                 for worker, model in system.worker_models().items():
-                    settings, audio = system.workers[worker], system.input.audio
+                    settings, alike = system.workers[worker], system.input.model_dump(include={"audio", "frame_label"})
                     shown = Input(video="frames" if settings.frames else "none", max_frames=settings.frames or 1)
                     params = settings.request_params(config.models[model], system.params)
-                    yield model, Use("chat", shown.model_copy(update={"audio": audio}), params)
+                    yield model, Use("chat", shown.model_copy(update=alike), params, system.system_prompt)
                 yield from ((model, Use("embeddings")) for model in filter(None, [system.embedder]))
             elif isinstance(system, ChatSystem):
-                yield system.model, Use("chat", system.input, system.params)
+                yield system.model, Use("chat", system.input, system.params, system.system_prompt)
             elif not isinstance(system, Live):
-                yield from ((model, Use("chat")) for model in system.needs().models)
+                yield from ((model, Use("chat", system_prompt=system.system_prompt)) for model in system.needs().models)
             if benchmark.transcripts.asr and config.reads_transcript(name, system_name):
                 yield benchmark.transcripts.asr, Use("speech")
         if model := benchmark.grader_model or "":
@@ -73,7 +73,8 @@ class _Prober(Senses):
     async def _show(self, use: Use, question: str, view: View) -> Reply:
         shown = use.input.show(view, self._model).parts if use.input.needs_media else []
         self._calls.time += 1  # two clips may be alike, and each is to be asked about
-        return await self._calls.chat(self._name, [user(*shown, question)], "probe", use.params)
+        messages = opened_with(use.system_prompt, [user(*shown, question)])
+        return await self._calls.chat(self._name, messages, "probe", use.params)
 
     async def _grades(self) -> None:
         """A weak grader gives well-formed verdicts, and the same one every time."""

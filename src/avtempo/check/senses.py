@@ -8,13 +8,14 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from avtempo.core.files import sha256
+from avtempo.core.files import digest, sha256
 from avtempo.media.probe import probe
 from avtempo.media.source import Source
 from avtempo.media.synth import write_video
 from avtempo.media.view import View
 from avtempo.models.calls import Reply
 from avtempo.scoring.readers import MOMENT, try_reading
+from avtempo.systems.frame_labels import DEFAULT_LABEL
 from avtempo.systems.inputs import Input
 
 SECONDS, SIDE = 4, 224
@@ -35,13 +36,17 @@ class Use(NamedTuple):
     kind: Literal["chat", "grader", "speech", "embeddings"]
     input: Input = Input(video="none", audio=False)
     params: Mapping[str, Any] = {}
+    system_prompt: str | None = None
 
     @property
     def form(self) -> str:
         if self.kind != "chat":
             return f"as a {self.kind}" if self.kind == "grader" else f"for {self.kind}"
         picture = {"frames": "frames", "file": "a video file", "none": ""}[self.input.video]
-        return f"given {' with '.join(filter(None, [picture, 'sound' * self.input.audio])) or 'text'}"
+        form = f"given {' with '.join(filter(None, [picture, 'sound' * self.input.audio])) or 'text'}"
+        if self.input.video == "frames" and (label := self.input.frame_label) != DEFAULT_LABEL:
+            form += f", labelled {label!r}" if label else ", unlabelled"
+        return form + (f", after the system prompt {digest(self.system_prompt)[:6]}" if self.system_prompt else "")
 
 
 @dataclass

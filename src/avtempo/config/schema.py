@@ -12,6 +12,7 @@ from avtempo.benchmarks import FORMATS
 from avtempo.benchmarks.base import Benchmark
 from avtempo.config.cluster import Cluster
 from avtempo.config.extensions import load_class
+from avtempo.config.own_prompts import own_prompt_mistakes
 from avtempo.core.layout import RESERVED_NAMES, ResultsFolder
 from avtempo.core.settings import LocalPath, Name, Settings, nearest
 from avtempo.models.settings import Model
@@ -125,6 +126,7 @@ class Config(Settings):
                 yield ("systems", name), message
             if system.published_as and (mistake := unpublished(system.published_as)):
                 yield ("systems", name), mistake
+            yield from ((("systems", name, *keys), why) for keys, why in own_prompt_mistakes(system, self.benchmarks))
         for name in self.benchmarks:
             for message in self._benchmark_conflicts(name):
                 yield ("benchmarks", name), message

@@ -31,6 +31,8 @@ def _prompts_in(section: Any) -> Iterator[tuple[dict[str, Any], str]]:
         for key, value in section.items():
             if key == "prompts" and isinstance(value, dict) and all(isinstance(one, str) for one in value.values()):
                 yield from ((value, name) for name in value)
+            elif key == "task_prompts" and "strategy" in section:
+                yield from ((files, name) for files in value.values() for name in files)
             elif key not in ("params", "options"):
                 yield from _prompts_in(value)
 

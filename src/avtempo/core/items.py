@@ -37,6 +37,10 @@ class Item:
     """The name of a sound file, as long as the video, in which the question is spoken."""
     may_be_late: bool = False
     """Whether a time past the end of the video means the end, as in the benchmark's own code, and is no fault."""
+    template: str = ""
+    """The name of the prompt that `prompt` was made from. Ingest sets it."""
+    variables: str = ""
+    """JSON of what that prompt was given, so that a system's own can be filled in later."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
-"""Prompts are Jinja files, each of which a config can replace."""
+"""Prompts are template files, each of which a config can replace."""
 
-from collections.abc import Iterator
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -8,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import yaml
 from pydantic import field_validator
 
+from avtempo.core import format_strings
 from avtempo.core.errors import Stop
 from avtempo.core.files import digest
 from avtempo.core.records import read_text
@@ -16,16 +19,52 @@ from avtempo.core.settings import LocalPath, Settings, nearest
 if TYPE_CHECKING:
     import jinja2
 
+_JINJA = re.compile(r"\{[%#]|\{\{-?\s*[^\W\d][\w.\[\]]*\s*(\||-?\}\})")
+
 
 @cache
-def _template(path: Path) -> "jinja2.Template":
+def _environment() -> "jinja2.Environment":
     import jinja2
 
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {"formatted": format_strings.formatted, "unquoted": json.loads}
+    return environment
+
+
+def _is_jinja(text: str) -> bool:
+    from jinja2 import TemplateSyntaxError
+
     try:
-        return environment.from_string(read_text(path))
-    except jinja2.TemplateSyntaxError as error:
+        _environment().parse(text)
+    except TemplateSyntaxError:
+        return bool(_JINJA.search(text))  # else its doubled braces are those of a format string
+    return "{{" in text or bool(_JINJA.search(text))
+
+
+def _source(path: Path) -> str:
+    """The file as Jinja. It may be a Python format string instead."""
+    text = read_text(path)
+    return (
+        format_strings.as_jinja(text) if format_strings.has_named_placeholders(text) and not _is_jinja(text) else text
+    )
+
+
+@cache
+def _template(path: Path) -> "jinja2.Template":
+    from jinja2 import TemplateSyntaxError
+
+    try:
+        return _environment().from_string(_source(path))
+    except TemplateSyntaxError as error:
         raise Stop(f"The prompt {path}, line {error.lineno}, is not a valid Jinja template: {error.message}") from error
+
+
+def render(path: Path, values: Mapping[str, Any]) -> str:
+    template = _template(path)
+    try:
+        return template.render(values).strip()
+    except Exception as error:
+        raise Stop(f"The prompt {path} cannot be filled in: {error}. It can use: {', '.join(values)}.") from error
 
 
 @cache
@@ -40,11 +79,33 @@ def prompt_variables(folder: Path | None) -> dict[str, list[str]]:
     return dict(yaml.safe_load(read_text(listed))) if listed and listed.is_file() else {}
 
 
+def used_variables(path: Path) -> set[str]:
+    from jinja2 import meta
+
+    return meta.find_undeclared_variables(_environment().parse(_source(path)))
+
+
+def _unfilled(path: Path, given: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """The line and text of each placeholder that is not Jinja's, and so would reach the model as it stands."""
+    source = _source(path)
+    if is_jinja := _is_jinja(source):
+        _template(path)  # names a mistake of syntax
+    tokens = list(_environment().lex(source)) if is_jinja else [(1, "data", source)]
+    names = "|".join(given)
+    # These are ordinary text too, so they count only in a prompt that has no other way to its variables.
+    others = re.compile(rf"%s\b|%\(\w+\)s|\$({names})\b|[<\[]({names})[>\]]", re.IGNORECASE)
+    is_constant = given and not (is_jinja and used_variables(path))
+    for (_, before, _), (line, kind, text) in zip([(0, "", ""), *tokens], tokens, strict=False):
+        if kind == "data" and before != "raw_begin":
+            for found in (*format_strings.placeholders(text), *(others.finditer(text) if is_constant else ())):
+                yield line + text.count("\n", 0, found.start()), found[0]
+
+
 def _needed_variables(path: Path) -> dict[str, int]:
     """The line at which each is first used. Those that the template sets, tests for or gives a default are left out."""
     from jinja2 import meta, nodes
 
-    tree = _template(path).environment.parse(read_text(path))
+    tree = _template(path).environment.parse(_source(path))
     guarded: list[nodes.Node] = [node for node in tree.find_all(nodes.Filter) if node.name in ("default", "d")]
     for node in tree.find_all((nodes.If, nodes.CondExpr, nodes.Test)):
         condition = getattr(node, "test", node)
@@ -56,6 +117,26 @@ def _needed_variables(path: Path) -> dict[str, int]:
     return {name.name: name.lineno for name in reversed(names) if name.name in needed}
 
 
+def _mistakes(path: Path, given: Sequence[str] | None) -> list[str]:
+    """`given` is None where the variables are not listed."""
+    if path.suffix.lower() == ".py":
+        return [
+            f"{path} is Python code. To take a benchmark's prompts from it: avtempo prompts FORMAT --official FOLDER"
+        ]
+    advice = f" It can use: {', '.join(given)}." if given else "" if given is None else " It gets no variables."
+    try:
+        unfilled = [
+            f"{path}, line {line}: {text} would be sent as it stands. Write a variable as {{{{ name }}}}, or put "
+            f"{{% raw %}} and {{% endraw %}} around text that is meant so.{advice}"
+            for line, text in _unfilled(path, given or ())
+        ]
+        needed = {} if unfilled else _needed_variables(path)
+    except Stop as error:
+        return [str(error)]
+    unknown = [] if given is None else sorted(needed.keys() - given)
+    return unfilled[:1] or [f"{path}, line {needed[name]}: {name!r} is undefined.{advice}" for name in unknown]
+
+
 class Prompted(Settings):
     """A section of the config that owns the prompts in `prompt_folder`."""
 
@@ -64,7 +145,7 @@ class Prompted(Settings):
     """Prompts that it has in common with other sections."""
 
     prompts: dict[str, LocalPath] = {}
-    """Your own Jinja files, by the name of the prompt that each replaces."""
+    """Your own [templates](prompts.md), by the name of the prompt that each replaces."""
 
     @field_validator("prompts")
     @classmethod
@@ -89,23 +170,11 @@ class Prompted(Settings):
         # A subclass from outside may pass more to the prompts that it inherits.
         is_listed = type(self).__module__.startswith("avtempo.") or "prompt_folder" in vars(type(self))
         for name, path in self.prompts.items():
-            try:
-                needed = _needed_variables(path)
-            except Stop as error:
-                yield ("prompts", name), str(error)
-                continue
-            if is_listed and (given := self.listed_variables().get(name)) is not None:
-                for variable in sorted(needed.keys() - given):
-                    advice = f"It can use: {', '.join(given)}." if given else "It gets no variables."
-                    yield ("prompts", name), f"{path}, line {needed[variable]}: {variable!r} is undefined. {advice}"
+            given = self.listed_variables().get(name) if is_listed else None
+            yield from ((("prompts", name), message) for message in _mistakes(path, given))
         for key, section in self:
             if isinstance(section, Prompted):
                 yield from (((key, *trail), message) for trail, message in section.prompt_mistakes())
 
     def render(self, name: str, /, **values: Any) -> str:
-        path = self.prompt_files()[name]
-        template = _template(path)
-        try:
-            return template.render(values).strip()
-        except Exception as error:
-            raise Stop(f"The prompt {path} cannot be filled in: {error}. It can use: {', '.join(values)}.") from error
+        return render(self.prompt_files()[name], values)

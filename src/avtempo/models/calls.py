@@ -12,7 +12,7 @@ from avtempo.core.replies import split_thinking
 from avtempo.core.settings import merged
 from avtempo.media.view import Frame, Sound
 from avtempo.models import chat, completions, dialects
-from avtempo.models.messages import Message, Video, assistant, parts_of, recipe, user
+from avtempo.models.messages import Message, Video, assistant, opened_with, parts_of, recipe, user
 from avtempo.models.response_format import response_format
 from avtempo.models.verdicts import read_verdict, repeats
 
@@ -42,7 +42,9 @@ async def finish_all(tasks: Iterable[Awaitable[Result]]) -> list[Result]:
 class Calls:
     """The calls made for one item, or for one stream. Await them one by one, or use `together`."""
 
-    def __init__(self, endpoints: "Endpoints", scope: str, time: float = 0.0) -> None:
+    def __init__(self, endpoints: "Endpoints", scope: str, time: float = 0.0, system_prompt: str | None = None) -> None:
+        """`system_prompt` opens every chat, so that no strategy can leave it out."""
+        self._system_prompt = system_prompt
         self._endpoints = endpoints
         self._scope = scope
         self.time = time
@@ -53,7 +55,7 @@ class Calls:
 
     async def together(self, tasks: Iterable[Callable[["Calls"], Awaitable[Result]]]) -> list[Result]:
         """Run tasks side by side. Results and records come in the order of the tasks, whichever ends first."""
-        branches = [(task, type(self)(self._endpoints, self._scope, self.time)) for task in tasks]
+        branches = [(task, type(self)(self._endpoints, self._scope, self.time, self._system_prompt)) for task in tasks]
         try:
             return await finish_all(task(branch) for task, branch in branches)
         finally:
@@ -140,7 +142,7 @@ class Calls:
         follow_up: Sequence[Message] = (),
         schema: Mapping[str, Any] | None = None,
     ) -> Reply:
-        settings = self._endpoints[model].settings
+        settings, messages = self._endpoints[model].settings, opened_with(self._system_prompt, messages)
         params = merged(settings.params, params)
         request = {"messages": recipe(messages), "params": params}
         if options := dialects.video_options(messages, settings):

@@ -74,10 +74,12 @@ def _refused_param(error: Exception, failure: Exception, optional: Sequence[str]
 
 async def _complete(endpoint: "Endpoint", arguments: dict[str, Any]) -> Entry:
     name, model = endpoint.name, endpoint.settings
-    started, body = time.monotonic(), ""
+    started, body, listener = time.monotonic(), "", arguments.get("logger_fn")
 
     def observe(event: Mapping[str, Any]) -> None:
         nonlocal started, body
+        if listener:
+            listener(event)
         if event.get("log_event_type") == "pre_api_call":
             started = time.monotonic()  # litellm's first call spends half a second on imports before this
         elif event.get("log_event_type") == "post_api_call":

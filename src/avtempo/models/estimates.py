@@ -121,8 +121,9 @@ def _add_stream(size: Size, stream: Mapping[str, Any], model: Model, params: Map
     times = sorted(stream["requests"]) or [stream["seconds"]]
     if model.family == "gemini" and not stream["is_polled"]:  # it may begin a reply at any frame
         times = list(range(1, math.ceil(stream["seconds"]) + 1))
+    opening = text_tokens(stream.get("system_prompt", ""))
     for number, time in enumerate(times, 1):
-        whole = time * (heard + seen) + number * _TOKENS_PER_POLL
+        whole = opening + time * (heard + seen) + number * _TOKENS_PER_POLL
         size.tokens += min(whole, context)
         size.sound_tokens += time * heard * min(1.0, context / whole)
     size.replies, size.stream_seconds = len(times), stream["seconds"]

@@ -41,6 +41,14 @@ def assistant(text: str) -> Message:
     return Message("assistant", (text,))
 
 
+def opened_with(system_prompt: str | None, messages: Sequence[Message]) -> Sequence[Message]:
+    """Chat templates take one system message, so it joins any that is there."""
+    if not system_prompt:
+        return messages
+    own, rest = (messages[0].parts, messages[1:]) if messages[0].role == "system" else ((), messages)
+    return [Message("system", own if system_prompt in own else (system_prompt, *own)), *rest]
+
+
 def seconds(time: float) -> str:
     """A time as prompts show it: 12, 12.5, 12.33."""
     return f"{time:.2f}".rstrip("0").rstrip(".")

@@ -18,6 +18,7 @@ def _any_of(patterns: str) -> re.Pattern[str]:
 # Config keys whose text names something, or is meant to be read. Text under any other key counts as an option's.
 _NAMING_KEYS = _any_of(r"""
     model revision weights container strategy plugin published_as response system_prompt backend embeddings note
+    frame_label
     format annotations archives sha256 systems responses_from normalizer judge videos tasks languages asr
     account qos (gpu_)?partition gpu_model constraint online python build
 """)
@@ -68,7 +69,7 @@ class Shareable:
         return self._withheld.setdefault(str(value), f"[withheld {len(self._withheld) + 1}]")
 
     def _setting(self, key: str, value: Any, dumped: Any) -> Any:
-        if key == "columns":  # a table's headers
+        if key in ("columns", "task_prompts"):  # a table's headers, and paths
             return dumped
         if isinstance(value, BaseModel):
             choices = {name for name, field in type(value).model_fields.items() if _is_choice(field.annotation)}

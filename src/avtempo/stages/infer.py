@@ -20,6 +20,7 @@ from avtempo.models.request_keys import canonical
 from avtempo.stages.imports import ResponseFile, imported_responses
 from avtempo.stages.signatures import model_signature, response_notes
 from avtempo.stages.spec import JobSpec
+from avtempo.stages.task_prompts import items_for
 from avtempo.stages.videos import RETRY_ADVICE, Progress, by_video, handle_limits, media_fault, read_media, side_by_side
 from avtempo.systems.base import System
 from avtempo.systems.driver import driver_for, session_groups, takes, unsupported
@@ -109,7 +110,7 @@ def _signature(job: JobSpec, system: System) -> dict[str, str]:
     signature = {"strategy": code_label(system.strategy, system)}
     if job.models:
         signature["model"] = ",".join(map(model_signature, job.models.values()))
-    signature |= system.signature()
+    signature |= system.signature() | system.prompt_signature(job.name)
     signature |= system.model_signature(job.models)
     if system.clock_name != "paused":
         signature["clock"] = system.clock_name
@@ -117,7 +118,7 @@ def _signature(job: JobSpec, system: System) -> dict[str, str]:
         signature["search"] = "none"
     if job.models or system.signature() or ":" in system.strategy:
         # Covers the settings that have no words of their own in the signature.
-        unsigned = {"prompts", "published_as", *system.local_keys}
+        unsigned = {"prompts", "task_prompts", "published_as", *system.local_keys}
         settings = canonical(system.model_dump(mode="json", exclude=unsigned, exclude_defaults=True))
         settings["strategy"] = signature["strategy"]
         signature["setup"] = digest([settings, system.prompt_digests()])[:6]
@@ -126,7 +127,7 @@ def _signature(job: JobSpec, system: System) -> dict[str, str]:
 
 def infer(job: JobSpec, items_path: Path, media_path: Path | None, transcripts_path: Path | None, output: Path) -> None:
     name, system = next(iter(job.systems.items()))
-    everything = tables.read(items_path, Item)
+    everything = items_for(system, job.name, tables.read(items_path, Item))
     items = [item for item in everything if job.covers(item.video)]
     transcripts = {row.id: row for row in tables.read(transcripts_path, Transcript)} if transcripts_path else {}
     endpoints = job.endpoints()

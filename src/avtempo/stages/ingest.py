@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from avtempo.benchmarks.base import Release
+from avtempo.benchmarks.loading import with_template
 from avtempo.core import tables
 from avtempo.core.errors import Stop
 from avtempo.core.files import digest
@@ -20,7 +21,7 @@ def ingest(job: JobSpec, items_path: Path, references_path: Path) -> None:
     loaded = {item.id for item in release.items}
     faulty = list({item.id: item for item in release.faulty if item.id not in loaded}.values())
     chosen = {item.id for item in benchmark.choose([*release.items, *faulty])}
-    items = [item for item in release.items if item.id in chosen]
+    items = [with_template(item) for item in release.items if item.id in chosen]
     if not items:
         raise Stop(f"{job.name}: {benchmark.annotations} holds no usable record.")
     references = [reference for reference in release.references if reference.id in chosen]

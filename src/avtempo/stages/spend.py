@@ -18,6 +18,7 @@ from avtempo.models.calls import finish_all
 from avtempo.models.endpoint import Endpoints
 from avtempo.stages.infer import Inference
 from avtempo.stages.spec import JobSpec, SharingJob
+from avtempo.stages.task_prompts import items_for
 from avtempo.stages.videos import Progress, by_video, handle_limits, read_media, side_by_side
 
 Piece = list[tuple[Inference, list[Item], Sequence[str]]]
@@ -37,7 +38,8 @@ async def _run(sharers: Sequence[SharingJob], shared: JobSpec, endpoints: Endpoi
     pieces: dict[tuple[str, str], Piece] = {}
     for sharer in sharers:
         job, inference = sharer.spec, _inference(sharer, endpoints)
-        for video in by_video(item for item in items[job.name] if job.covers(item.video)):
+        own = items_for(next(iter(job.systems.values())), job.name, items[job.name])
+        for video in by_video(item for item in own if job.covers(item.video)):
             pieces.setdefault((seeded_order(video[0].video), job.name), []).append((inference, video, sharer.graders))
 
     async def do(piece: Piece) -> None:

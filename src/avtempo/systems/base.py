@@ -1,12 +1,18 @@
 """What a system is, and all that it gets to know."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol
 
+from pydantic import field_validator
+
+from avtempo.core.files import digest
 from avtempo.core.items import Item, Kind, Response, Step, Utterance
 from avtempo.core.prompts import Prompted
+from avtempo.core.records import read_text
+from avtempo.core.settings import LocalPath
 from avtempo.media.view import Size, View
 from avtempo.models.calls import Calls, finish_all
 from avtempo.models.hosting import Environment, Resources
@@ -156,6 +162,32 @@ class System(Prompted):
     """Whether, with no search tool, it still takes the questions that need one. Otherwise they are `unsupported`."""
     clock: Literal["paused", "real"] = "paused"
     """With `real`, calls take stream time: a busy system misses polls, and speech is timed when it arrives."""
+    system_prompt: str | None = None
+    """Text that opens every request to its models, as the system message."""
+    task_prompts: dict[str, dict[str, LocalPath]] = {}
+    """[Templates](prompts.md) for this system alone, by the benchmark's name and then the prompt's."""
+
+    @field_validator("system_prompt")
+    @classmethod
+    def _is_the_text_itself(cls, text: str | None) -> str | None:
+        if re.fullmatch(r"\S+\.(txt|md|j2|jinja2?)", text := (text or "").strip(), re.IGNORECASE):
+            raise ValueError("this takes the text itself, and not a file's name. For several lines, begin it with |")
+        return text or None
+
+    @field_validator("task_prompts", mode="before")
+    @classmethod
+    def _by_benchmark(cls, given: Any) -> Any:
+        if isinstance(given, str) or (isinstance(given, dict) and any(isinstance(one, str) for one in given.values())):
+            raise ValueError("name the benchmark and then the prompt, as in {my-benchmark: {cat1: my-prompt.j2}}")
+        return given
+
+    def task_prompt_digests(self, benchmark: str) -> dict[str, str]:
+        return {f"task.{name}": digest(read_text(path)) for name, path in self.task_prompts.get(benchmark, {}).items()}
+
+    def prompt_signature(self, benchmark: str) -> dict[str, str]:
+        """Empty unless it has a system prompt, or task prompts for the benchmark of this name."""
+        own = {"system_prompt": self.system_prompt, "task_prompts": self.task_prompt_digests(benchmark)}
+        return {key: digest(value)[:6] for key, value in own.items() if value}
 
     @property
     def clock_name(self) -> str:

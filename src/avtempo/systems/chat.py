@@ -19,9 +19,10 @@ from avtempo.systems.search.settings import Search
 PROMPTS = Path(__file__).parent / "prompts"
 
 
-class ChatSystem(System):
+class OneModelSystem(System):
+    """A strategy that shows its `input` to one model."""
+
     input_defaults: ClassVar[Mapping[str, Any]] = {}
-    local_keys = frozenset({"search", "model"})
 
     model: Name
     """A name under `models`."""
@@ -29,8 +30,6 @@ class ChatSystem(System):
     """What the model is shown."""
     params: FreeForm = {}
     """Request options, which override the model's own."""
-    search: Search | None = None
-    """A search tool for the model. Without one, questions that need a search are `unsupported`."""
 
     _check_params = field_validator("params")(check_params)
 
@@ -38,6 +37,22 @@ class ChatSystem(System):
     @classmethod
     def _with_defaults(cls, given: Any) -> Any:
         return overlaid(cls.input_defaults, given)
+
+    def model_names(self) -> list[str]:
+        return [self.model]
+
+    def reading(self) -> Reading:
+        return self.input.reading()
+
+    def signature(self) -> dict[str, str]:
+        return {"input": self.input.signature()}
+
+
+class ChatSystem(OneModelSystem):
+    local_keys = frozenset({"search", "model"})
+
+    search: Search | None = None
+    """A search tool for the model. Without one, questions that need a search are `unsupported`."""
 
     @property
     def needs_media(self) -> bool:
@@ -55,9 +70,6 @@ class ChatSystem(System):
     def can_search(self) -> bool:
         return self.search is not None
 
-    def model_names(self) -> list[str]:
-        return [self.model]
-
     def needs(self) -> Needs:
         return Needs(self.model_names(), self.search.services() if self.search else {})
 
@@ -67,9 +79,6 @@ class ChatSystem(System):
     def prompt_digests(self) -> dict[str, str]:
         searching = self.search.prompt_digests() if self.search else {}
         return super().prompt_digests() | {f"search.{name}": value for name, value in searching.items()}
-
-    def reading(self) -> Reading:
-        return self.input.reading()
 
     @property
     def frames_per_request(self) -> int | None:
@@ -81,7 +90,7 @@ class ChatSystem(System):
             yield refusal
 
     def signature(self) -> dict[str, str]:
-        return {"input": self.input.signature(), **({"search": self.search.signature()} if self.search else {})}
+        return super().signature() | ({"search": self.search.signature()} if self.search else {})
 
     def model_signature(self, models: Mapping[str, Model]) -> dict[str, str]:
         return {"video": file_handling(models[self.model])} if self.input.video == "file" else {}

@@ -2,7 +2,8 @@
 
 from typing import Protocol
 
-_EPSILON = 1e-6
+EPSILON = 1e-6
+"""Stream times that are closer than this are the same."""
 
 
 class Clock(Protocol):
@@ -36,7 +37,7 @@ class RealClock:
         self._free_at = 0.0
 
     def begins(self, wanted: float) -> float:
-        return self._free_at if self._free_at > wanted + _EPSILON else wanted
+        return self._free_at if self._free_at > wanted + EPSILON else wanted
 
     def occupy(self, start: float, seconds: float) -> None:
         self._free_at = max(self._free_at, self.arrival(start, seconds))

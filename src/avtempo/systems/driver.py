@@ -17,9 +17,7 @@ from avtempo.models.endpoint import Endpoints
 from avtempo.systems.base import Deliver as Deliver
 from avtempo.systems.base import Driver, Exchange, Piece, System, Turn
 from avtempo.systems.base import Tables as Tables
-from avtempo.systems.clocks import Clock, is_busy
-
-_EPSILON = 1e-6
+from avtempo.systems.clocks import EPSILON, Clock, is_busy
 
 
 def takes(system: System, item: Item) -> bool:
@@ -81,7 +79,7 @@ class SessionDriver:
         """Each with the time at which it arrived."""
         self._clock = system.new_clock()
         self._polls: dict[Turn, _Polls] = {}
-        self._stream_calls = Calls(endpoints, f"stream {items[0].video}")
+        self._stream_calls = Calls(endpoints, f"stream {items[0].video}", system_prompt=system.system_prompt)
         self._session = system.open()
         self._ticks = 0
         self._now = 0.0
@@ -113,23 +111,23 @@ class SessionDriver:
         tick = min(round((self._ticks + 1) * self._system.tick_seconds, 6), self._whole.end)
         is_over = self._now >= self._whole.end
         for turn, item in list(self._active.items()):
-            if is_over or (item.until is not None and tick > item.until + _EPSILON):
+            if is_over or (item.until is not None and tick > item.until + EPSILON):
                 self._finish(turn, self._active.pop(turn))
         is_idle = is_over or not (self._system.continuous or self._active)
-        if self._waiting and (is_idle or self._start(self._waiting[0]) < tick - _EPSILON):
+        if self._waiting and (is_idle or self._start(self._waiting[0]) < tick - EPSILON):
             await self._begin(self._waiting.popleft())
         elif self._waiting or self._active:
             await self._tick(tick)
 
     async def _begin(self, item: Item) -> None:
         start = self._start(item)
-        calls = Calls(self._endpoints, item.id, start)
+        calls = Calls(self._endpoints, item.id, start, self._system.system_prompt)
         may_search = item.needs_search and self._system.can_search
         begins = self._clock.begins(start) if item.kind == "ask" else start
-        history = tuple(exchange for arrived, exchange in self._answers if arrived <= begins + _EPSILON)
+        history = tuple(exchange for arrived, exchange in self._answers if arrived <= begins + EPSILON)
         turn = Turn(item.kind, item.prompt, start, calls, history, item.repeats, may_search)
         turn.spoken = item.voice is not None
-        self._ticks = max(self._ticks, math.floor(start / self._system.tick_seconds + _EPSILON))
+        self._ticks = max(self._ticks, math.floor(start / self._system.tick_seconds + EPSILON))
         self._now = max(self._now, start)
         if item.kind != "ask":
             self._active[turn], self._polls[turn] = item, _Polls(self._system.new_clock(), Pace(self._system.clock))
@@ -151,7 +149,7 @@ class SessionDriver:
     async def _tick(self, time: float) -> None:
         self._ticks, self._now = self._ticks + 1, time
         active, overlaps = list(self._active), self._session.overlaps
-        if abs(math.remainder(time, self._system.poll_seconds)) < _EPSILON or not overlaps:
+        if abs(math.remainder(time, self._system.poll_seconds)) < EPSILON or not overlaps:
             for polls in (self._polls[turn] for turn in active):
                 if is_busy(polls.clock if overlaps else self._clock, time):
                     polls.miss()

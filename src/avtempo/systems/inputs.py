@@ -10,9 +10,10 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from avtempo.core.settings import Resolution, Settings
 from avtempo.media.view import Frame, Sound, View
 from avtempo.models.dialects import file_rate, missing_flag, server_picks_frames
-from avtempo.models.messages import Part, Video, seconds, timed
+from avtempo.models.messages import Part, Video, seconds
 from avtempo.models.settings import Model
 from avtempo.systems.base import Reading
+from avtempo.systems.frame_labels import DEFAULT_LABEL, FrameLabel, gives_time, label_signature, labelled
 
 # Existing journal keys include these even at their defaults.
 _FIRST_FIELDS = {"video", "fps", "max_frames", "resolution", "audio", "transcript", "first_seconds", "shuffle_frames"}
@@ -45,6 +46,8 @@ class Input(Settings):
     """Send only this many seconds from the start of the video."""
     shuffle_frames: bool = False
     """Whether to send the frames in a seeded random order, without their times."""
+    frame_label: FrameLabel = DEFAULT_LABEL
+    """[The text before each frame](prompts.md#frame-labels), or `none`."""
 
     @property
     def needs_media(self) -> bool:
@@ -76,12 +79,15 @@ class Input(Settings):
             yield f"vLLM refuses the options that go with `video: file`. Add {flag} to the `serve:` command of {name!r}"
         if self.shuffle_frames and self.video != "frames":
             yield "shuffle_frames needs `video: frames`"
+        if self.frame_label not in (DEFAULT_LABEL, None) and (self.video == "file" or self.shuffle_frames):
+            yield "a file and shuffled frames have no labels, so they take no `frame_label`"
 
     def signature(self) -> str:
         words: list[str] = ["text" if not self.needs_media else "" if self.video == "none" else self.video]
         if self.video != "none":
             words += [f"{self.fps:g}fps", f"max{self.max_frames}" if self.max_frames else ""]
             words += ["x".join(map(str, self.resolution or ())), "shuffled" if self.shuffle_frames else ""]
+        words += [label_signature(self.frame_label) if self.video == "frames" else ""]
         words += ["sound" if self.audio else "", f"first{self.first_seconds:g}s" if self.first_seconds else ""]
         return ",".join(filter(None, words))
 
@@ -105,16 +111,17 @@ class Input(Settings):
             # Their true times would put them back in order.
             parts += random.Random(len(frames)).sample(frames, len(frames))
         elif self.video == "frames":
-            parts += timed(frames)
+            parts += labelled(frames, self.frame_label)
         if video := self.video_file(view, model):
             parts.append(video)
         elif self.audio and (sound := seen.sound(start)):
             parts += [f"[sound from {seconds(sound.start)} s]", sound]
+        is_timed = self.video == "frames" and gives_time(self.frame_label) and not self.shuffle_frames
         facts = {
             "start": seconds(start),
             "end": seconds(seen.end),
             "now": seconds(view.end),
-            "timed_frames": self.video == "frames" and bool(frames) and not self.shuffle_frames,
+            "timed_frames": is_timed and bool(frames),
             "has_media": any(isinstance(part, Frame | Sound | Video) for part in parts),
             "transcript": transcript_lines(seen, start) if self.reads_transcript else [],
         }

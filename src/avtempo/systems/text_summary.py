@@ -9,10 +9,11 @@ from pydantic import PositiveInt
 
 from avtempo.media.view import Frame, View
 from avtempo.models.calls import Calls
-from avtempo.models.messages import seconds, timed, user
+from avtempo.models.messages import seconds, user
 from avtempo.models.settings import Model
 from avtempo.systems.base import Session, Turn
 from avtempo.systems.chat import PROMPTS, ChatSystem
+from avtempo.systems.frame_labels import gives_time, labelled
 from avtempo.systems.inputs import transcript_lines
 
 
@@ -43,6 +44,8 @@ class TextSummary(ChatSystem):
         yield from super().conflicts(models)
         if self.input.video != "frames" or self.input.audio or self.input.shuffle_frames or self.input.first_seconds:
             yield "text_summary takes timed frames and a transcript: no file, sound, shuffling or first_seconds"
+        if not gives_time(self.input.frame_label) and self.prompts.keys() != self.prompt_files().keys():
+            yield "its prompts say that each frame follows its time: put {time} in the `frame_label`, or replace both"
 
     def within_budget(self, frames: Sequence[Frame], tokens: int) -> list[Frame]:
         """Shrunk to a 16:9 box in which all of them together come to that many visual tokens."""
@@ -65,7 +68,7 @@ class _Session(Session):
             partial(self._summarize, segment, view.until(end), start)
             for segment, start, end in zip(earlier, starts, starts[1:], strict=False)
         )
-        parts = timed(system.within_budget(last, system.final_visual_tokens))
+        parts = labelled(system.within_budget(last, system.final_visual_tokens), system.input.frame_label)
         return await system.answer(turn, parts, "ask", notes=notes, **self._facts(view, starts[-1]))
 
     def _facts(self, view: View, start: float) -> dict[str, object]:
@@ -74,7 +77,7 @@ class _Session(Session):
 
     async def _summarize(self, frames: Sequence[Frame], view: View, start: float, calls: Calls) -> tuple[str, str, str]:
         system = self.system
-        parts = timed(system.within_budget(frames, system.segment_visual_tokens))
+        parts = labelled(system.within_budget(frames, system.segment_visual_tokens), system.input.frame_label)
         request = user(*parts, system.render("summarize", **self._facts(view, start)))
         reply = await calls.chat(
             system.model, [request], "summary", system.params | {"max_tokens": system.summary_tokens}

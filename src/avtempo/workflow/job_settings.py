@@ -108,7 +108,7 @@ class _Writer:
                         systems={key: system},
                         code=[benchmark.module_name("official")] if system.needs().is_import else [],
                         files=system.files(),
-                        prompts=system.prompt_digests(),
+                        prompts=system.prompt_digests() | system.task_prompt_digests(name),
                         own_code=system.identity(),
                     )
                 )

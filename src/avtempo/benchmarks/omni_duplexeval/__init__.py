@@ -125,19 +125,21 @@ class OmniDuplexEval(Benchmark):
         return {"latency": "as-given"}
 
     def caveats(self, model_names: Sequence[str]) -> list[str]:
-        caveats = []
+        replaced = ", ".join(filter(self.is_grader_prompt, self.prompts)) if self.grader_model else ""
+        caveats = [f"The config replaces these of the judge's prompts: {replaced}."] if replaced else []
         if self.grader_model is None:
             caveats.append(
                 "The lexical judge only matches words, so these numbers are not comparable with the paper's. It sees "
                 "no video: `temporal`, the description tasks' `score` and `overall` are absent."
             )
         elif self.protocol == "released":
+            wording = "" if replaced else ", not its prompts"
             caveats.append(
-                "`protocol: released` matches the released scorer's windows and arithmetic, not its prompts, and "
+                f"`protocol: released` matches the released scorer's windows and arithmetic{wording}, and "
                 "sends frames where that scorer names a file. The paper's numbers come from another protocol."
             )
         else:
-            caveats.append("The judge's prompts are ours, written from the paper's rubric.")
+            caveats += [] if replaced else ["The judge's prompts are ours, written from the paper's rubric."]
             if self.grader_looks and not self.judge_sound:
                 caveats.append("The judge got no sound, unlike the paper's. This bears most on RTD_Omni.")
         if self.question == "text" and model_names:

@@ -146,7 +146,9 @@ class _Builder:
         earlier = self._earlier[item.video] if item.task == "SQA" and self._benchmark.is_released else []
         if any(one["time"] > item.time for one in earlier):
             notice = "the released protocol shows it the true answers to questions from later in the video"
-        prompt = self._benchmark.render("choice", question=item.question, options=shown, earlier=earlier)
+        prompt = self._benchmark.render(
+            "choice", question=item.question, options=shown, earlier=earlier, task=item.task
+        )
         earlier.append({"time": item.time, "question": item.question, "options": shown, "answer": row["answer"]})
         # Without the true answers, a system has its own, whose letters mean nothing without the options.
         conversation = item.video if item.task == "SQA" and not self._benchmark.is_released else None

@@ -1,34 +1,27 @@
 """Sound and frames go to a WebSocket endpoint at the pace of life."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING
 
-from pydantic import Field, PositiveFloat, field_validator
+from pydantic import PositiveFloat
 
 from avtempo.core.items import Item
-from avtempo.core.settings import FreeForm, Name
 from avtempo.media.view import View
 from avtempo.models import live
-from avtempo.models.settings import Model, check_params
-from avtempo.systems.base import Deliver, Driver, Reading, System
-from avtempo.systems.chat import PROMPTS
-from avtempo.systems.inputs import Input, overlaid
+from avtempo.models.settings import Model
+from avtempo.systems.base import Deliver, Driver
+from avtempo.systems.chat import PROMPTS, OneModelSystem
+from avtempo.systems.frame_labels import DEFAULT_LABEL
 
 if TYPE_CHECKING:
     from avtempo.models.endpoint import Endpoints
 
 
-class Live(System):
+class Live(OneModelSystem):
     prompt_folder = PROMPTS / "live"
     local_keys = frozenset({"model", "max_lag"})
-    input_defaults: ClassVar[Mapping[str, Any]] = {"max_frames": None, "resolution": (640, 360), "transcript": False}
+    input_defaults = {"max_frames": None, "resolution": (640, 360), "transcript": False}
 
-    model: Name
-    """A name under `models`. Its provider, `openai`, `gemini` or `hosted_vllm`, selects the protocol."""
-    input: Input = Field(default={}, validate_default=True)
-    """What is streamed: `video`, `fps`, `resolution` and `audio`."""
-    params: FreeForm = {}
-    """Settings of the session, in the protocol's own terms, which override the model's own."""
     period: PositiveFloat = 1
     """Seconds between polls, for an endpoint that does not speak unprompted."""
     proactive: bool = False
@@ -37,13 +30,6 @@ class Live(System):
     """Seconds by which sending may fall behind the pace. Beyond that, the stream fails and is tried again."""
     session_seconds: PositiveFloat | None = None
     """How long one connection is kept. By default, 55 minutes on OpenAI, and otherwise until the server says."""
-
-    _check_params = field_validator("params")(check_params)
-
-    @field_validator("input", mode="before")
-    @classmethod
-    def _with_defaults(cls, given: Any) -> Any:
-        return overlaid(cls.input_defaults, given)
 
     def own_driver(self, items: Sequence[Item], whole: View, endpoints: "Endpoints", deliver: Deliver) -> Driver:
         from avtempo.systems.live.driver import LiveDriver
@@ -62,12 +48,6 @@ class Live(System):
     def tick_seconds(self) -> float:
         return self.period
 
-    def model_names(self) -> list[str]:
-        return [self.model]
-
-    def reading(self) -> Reading:
-        return self.input.reading()
-
     def is_polled(self, model: Model) -> bool:
         return not (live.LINKS[model.provider].speaks_unprompted or self.proactive)
 
@@ -79,6 +59,10 @@ class Live(System):
         link = live.LINKS[model.provider]
         if shown.video == "file" or shown.max_frames or shown.first_seconds or shown.shuffle_frames or shown.transcript:
             yield "a live stream takes no file, `max_frames`, `first_seconds`, `shuffle_frames` or transcript"
+        if shown.frame_label not in (DEFAULT_LABEL, None):
+            yield "a live stream has no text between its frames, so it takes no `frame_label`"
+        if self.system_prompt and (keys := {"instructions", "system_instruction"} & {*model.params, *self.params}):
+            yield f"`{min(keys)}` in `params:` would take the place of the `system_prompt`. Keep one of them"
         if not shown.audio and (link.needs_sound or not shown.needs_media):
             yield f"{link.name} needs sound: set `audio: true`" if link.needs_sound else "it streams nothing"
         if shown.video == "frames" and shown.fps > link.most_fps:
@@ -87,9 +71,6 @@ class Live(System):
             yield f"{link.name} never speaks unprompted, so it takes no `proactive`"
         if link.speaks_unprompted is False and "temperature" in model.params | self.params:
             yield f"{link.name} takes no temperature. Remove it from `params:`"
-
-    def signature(self) -> dict[str, str]:
-        return {"input": self.input.signature()}
 
     def model_signature(self, models: Mapping[str, Model]) -> dict[str, str]:
         model = models[self.model]

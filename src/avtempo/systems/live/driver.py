@@ -73,6 +73,7 @@ class LiveDriver:
             "is_polled": is_polled,
             "session_seconds": system.session_seconds,
             "prompts": system.prompt_digests(),
+            **({"system_prompt": system.system_prompt} if system.system_prompt else {}),
         }
         return {"live": stream, "params": self._params}
 

@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 from avtempo.core.items import Item
+from avtempo.systems.clocks import EPSILON
 from avtempo.systems.live.chunks import grid
-
-_EPSILON = 1e-6
 
 
 class Slot(NamedTuple):
@@ -21,8 +20,8 @@ class Slot(NamedTuple):
 
     def is_open(self, time: float) -> bool:
         """A watch with no end of its own also takes what is said after the video."""
-        is_over = self.item.until is not None and time > self.until + _EPSILON
-        return self.item.kind != "ask" and time > self.since + _EPSILON and not is_over
+        is_over = self.item.until is not None and time > self.until + EPSILON
+        return self.item.kind != "ask" and time > self.since + EPSILON and not is_over
 
 
 def poll_times(slots: list[Slot], period: float, video_end: float) -> list[float]:

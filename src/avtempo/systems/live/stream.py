@@ -99,6 +99,7 @@ class Stream:
         opening = self._system.render("opening", start=seconds(self._sent), instructions=standing, history=history)
         if not self._link.takes_text and all(slot.item.voice for slot in self._slots):
             opening = ""  # a duplex model knows how to take a spoken question, with the prompt that it was trained on
+        opening = "\n\n".join(filter(None, [self._system.system_prompt, opening]))
         async with asyncio.timeout(self._endpoint.settings.timeout):
             has_resumed = await self._link.open(self._connection, opening)
         self._opened, self._is_leaving = time.monotonic(), False

@@ -19,6 +19,7 @@ from avtempo.models.settings import Model
 from avtempo.models.upstream import checkout, is_pinned
 from avtempo.models.weights import content_digest, download
 from avtempo.systems.base import Needs, OwnProcess, Reading, Session, System
+from avtempo.systems.frame_labels import DEFAULT_LABEL
 from avtempo.systems.inputs import Input, overlaid
 from avtempo.systems.plugin.adapters import Adapter, is_entry_point, shipped_adapters, with_defaults
 from avtempo.systems.plugin.code import code_of
@@ -170,6 +171,8 @@ class Plugin(System):
     def conflicts(self, models: Mapping[str, Model]) -> Iterator[str]:
         if self.input.shuffle_frames:
             yield "a plug-in gets each frame with its time, so it takes no `shuffle_frames`"
+        if self.input.frame_label != DEFAULT_LABEL:
+            yield "a plug-in gets each frame with its time and writes its own labels, so it takes no `frame_label`"
         if (self.continuous or self.window) and (self.input.video == "file" or self.input.first_seconds):
             yield "a window or a feed moves with the stream, so it takes neither `video: file` nor `first_seconds`"
         if self.continuous and (self.window or self.input.max_frames):

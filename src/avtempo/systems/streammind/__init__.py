@@ -11,6 +11,7 @@ from avtempo.core.items import Kind
 from avtempo.core.settings import FreeForm, Name
 from avtempo.models.settings import Model, check_params
 from avtempo.systems.base import Needs, Reading, Session, System
+from avtempo.systems.frame_labels import gives_time, label_signature
 from avtempo.systems.search.settings import Search
 from avtempo.systems.streammind.settings import STEPS_IN_A_SECOND, Memory, StreamInput, Switch, WorkerName, Workers
 
@@ -108,6 +109,8 @@ class StreamMind(System):
         for name in ("monitor", "writer"):
             if self.has(name) and (self.workers[name].period or 0) > self.memory.buffer_seconds:
                 yield f"workers.{name}.period is longer than memory.buffer_seconds, so it would miss frames"
+        if not gives_time(self.input.frame_label):
+            yield "the workers name frames by their time in seconds, so the `frame_label` must hold {time}"
         if self.search and self.search.prompts:
             yield "streammind has search prompts of its own: replace `search` under the system's `prompts:`"
         if self.search and self.search.rounds not in (
@@ -118,8 +121,9 @@ class StreamMind(System):
 
     def signature(self) -> dict[str, str]:
         size = "x".join(map(str, self.input.resolution or ()))
+        label = label_signature(self.input.frame_label)
         words = {
-            "input": ",".join(filter(None, [f"{self.input.fps:g}fps", size, "sound" * self.input.audio])),
+            "input": ",".join(filter(None, [f"{self.input.fps:g}fps", size, label, "sound" * self.input.audio])),
             "periods": f"{self.workers.monitor.period:g}s/{self.workers.writer.period:g}s",
             "without": ",".join(self.without),
             "recall": "embeddings" if self.embedder else "",

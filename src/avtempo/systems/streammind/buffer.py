@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from avtempo.media.view import Frame, View
-from avtempo.models.messages import Part, seconds, timed
+from avtempo.models.messages import seconds
+from avtempo.systems.frame_labels import labelled
 from avtempo.systems.inputs import Shown, transcript_lines
 from avtempo.systems.streammind.settings import Memory, StreamInput
 
@@ -28,7 +29,7 @@ class FrameBuffer:
     def show(self, count: int, span: float) -> Shown:
         """Up to `count` frames, spread over the last `span` seconds, and what was said lately."""
         start = self._held_from(self.now - span)
-        parts: list[Part] = timed(self.between(start, self.now, count))
+        parts = labelled(self.between(start, self.now, count), self._input.frame_label)
         if self._input.audio and (sound := self._view.sound(start)):
             parts += [f"[sound from {seconds(sound.start)} s]", sound]
         heard_from = max(0.0, min(start, self.now - self._memory.transcript_seconds))

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from avtempo.media.view import Frame
-from avtempo.models.messages import quoted, timed, user
+from avtempo.models.messages import quoted, user
+from avtempo.systems.frame_labels import labelled
 from avtempo.systems.streammind.context import WorkerContext
 from avtempo.systems.streammind.lookups import memory_tools
 from avtempo.systems.streammind.loop import Found, work
@@ -46,7 +47,7 @@ async def recall(context: WorkerContext, bank: MemoryBank, request: str) -> Foun
         context.note("recall", "report", finding, latency=reply.call.latency)
     if frames := _to_look_at(found, wanted, settings.recalled_frames):
         text = system.render("look", request=request, finding=finding, now=shown.facts["now"])
-        reply = await context.chat("recall", user(*timed(frames), text))
+        reply = await context.chat("recall", user(*labelled(frames, system.input.frame_label), text))
         if reply.text:
             finding = line(reply.text, PASSAGE_CHARACTERS)
             context.note("recall", "look", finding, frames, reply.call.latency)

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from avtempo.media.view import Frame, frame_at
-from avtempo.models.messages import quoted, timed
+from avtempo.models.messages import quoted
+from avtempo.systems.frame_labels import labelled
 from avtempo.systems.search.settings import Search
 from avtempo.systems.search.tools import use_tool
 from avtempo.systems.streammind.context import WorkerContext
@@ -30,7 +31,7 @@ async def search(context: WorkerContext, service: Search, request: str, recalled
     pictures = service.finds_pictures and bool(frames)
     text = context.system.render("search", request=request, pictures=pictures, rounds=settings.rounds, **shown.facts)
     found: list[Found] = []
-    opening = [*timed(older), *shown.parts, text]
+    opening = [*labelled(older, context.system.input.frame_label), *shown.parts, text]
     reply = await work(context, "search", opening, {"text_search": use, "image_search": use}, found)
     finding = line(reply.text, PASSAGE_CHARACTERS) if reply else ""
     used = [frame for result in found for frame in result.frames]

@@ -15,6 +15,7 @@ from pydantic import (
 
 from avtempo.core.settings import FreeForm, Name, Resolution, Settings, merged
 from avtempo.models.settings import Model, check_params
+from avtempo.systems.frame_labels import DEFAULT_LABEL, FrameLabel
 
 WorkerName = Literal["front", "monitor", "router", "recall", "search", "writer"]
 Switch = Literal["monitor", "recall", "search", "graph", "key_frames"]
@@ -43,6 +44,8 @@ class StreamInput(Settings):
     """Whether a worker also gets the sound of its `span`."""
     transcript: bool = True
     """Whether workers get the speech as text."""
+    frame_label: FrameLabel = DEFAULT_LABEL
+    """[The text before each frame](prompts.md#frame-labels). It must hold `{time}`."""
 
 
 class Worker(Settings):

@@ -1,2 +1,2 @@
-choice: [question, options, earlier]
+choice: [question, options, earlier, task]
 proactive: [instruction, expected_output]

@@ -1,0 +1,200 @@
+"""`avtempo request`: what a system would send for one item. The run's own code makes it, and nothing is sent."""
+
+import asyncio
+import json
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from avtempo.check.counting import BLANK, UNHEARD, CountingEndpoint, CountingEndpoints
+from avtempo.check.data import ASSUMED_SHAPE, Data, assumed_media
+from avtempo.check.dry_run import DryRun
+from avtempo.config.load import load_config
+from avtempo.config.schema import Config
+from avtempo.core import layout, tables
+from avtempo.core.errors import ItemError, Stop
+from avtempo.core.items import Item
+from avtempo.core.redaction import redact
+from avtempo.core.settings import merged, nearest
+from avtempo.models.endpoint import Endpoint, Entry, Sender
+from avtempo.models.messages import seconds
+from avtempo.models.unsent import unsent_body
+from avtempo.stages.acquire import acquire
+from avtempo.stages.ingest import ingest
+from avtempo.stages.spec import JobSpec
+from avtempo.stages.task_prompts import items_for
+from avtempo.stages.videos import read_media
+from avtempo.systems.driver import session_groups, takes, unsupported
+
+FRAMES_LISTED = 4
+
+
+class Wanted(NamedTuple):
+    """Each name may be left out, for the first that fits."""
+
+    benchmark: str | None = None
+    system: str | None = None
+    item: str | None = None
+    call: int = 1
+    body_file: Path | None = None
+    media: bool = True
+
+
+class _Chat(NamedTuple):
+    model: str
+    time: float
+    call: dict[str, Any]
+    """As the journal's key has it, with each piece of media as its recipe."""
+
+
+class _Recorder(CountingEndpoint):
+    _counts: "_Recording"
+
+    async def fetch(
+        self, request: Any, prepare: Callable[[Endpoint], Sender], accept: Callable[[Entry], None] | None = None
+    ) -> Entry:
+        (scope, time, call), recording = request, self._counts
+        if scope == recording.wanted.item and isinstance(call, dict) and "messages" in call:
+            recording.chats.append(_Chat(self.name, time, call))
+            if recording.wanted.body_file and len(recording.chats) == recording.wanted.call:
+                try:
+                    recording.body = await unsent_body(prepare(self), self.settings)
+                except ItemError as error:
+                    raise Stop(f"{scope} cannot be sent to {self.name}: {error}.") from error
+        return await super().fetch(request, prepare, accept)
+
+
+class _Recording(CountingEndpoints):
+    endpoint_type = _Recorder
+
+    def __init__(self, config: Config, wanted: Wanted) -> None:
+        super().__init__(config.models, config.folder / layout.JOURNAL)
+        self.wanted = wanted
+        self.chats: list[_Chat] = []
+        self.body: dict[str, Any] | None = None
+
+
+def _chosen(kind: str, name: str | None, known: Sequence[str]) -> str:
+    if name is not None and name not in known:
+        close = nearest(name, known)
+        raise Stop(f"There is no {kind} {name!r}. {close if len(close) < 300 else f'The first is {known[0]!r}.'}")
+    return name or known[0]
+
+
+def _names(config: Config, wanted: Wanted) -> tuple[str, str]:
+    running = [name for name in config.origins if wanted.system in config.systems_of(name)]
+    name = _chosen("benchmark", wanted.benchmark, [*running, *config.origins, *config.benchmarks])
+    name = config.benchmarks[name].responses_from or name
+    systems = sorted(config.systems_of(name), key=lambda system: not config.systems[system].needs().models)
+    return name, _chosen(f"system on {name} named", wanted.system, systems)
+
+
+def _data(config: Config, name: str, system: str, wanted: Wanted, folder: Path) -> tuple[Item, Data]:
+    """The item, and all on its video. Tables go to `folder`, so that those of a run stay as they are."""
+    job, strategy = JobSpec(config.folder, f"request/{name}", name, config.benchmarks[name]), config.systems[system]
+    path, media_path = folder / "items.parquet", folder / "media.parquet"
+    ingest(job, path, folder / "references.parquet")
+    items = {item.id: item for item in sorted(tables.read(path, Item), key=lambda item: not takes(strategy, item))}
+    item = items[_chosen(f"item in {name} with the id", wanted.item, list(items))]
+    if not takes(strategy, item):
+        raise Stop(f"{system} makes no request for {item.id}: {unsupported(strategy, item).reason}.")
+    on_video = [one for one in items.values() if one.video == item.video]
+    if not (wanted.media and strategy.needs().models and config.looks(name, system)):
+        return item, Data(on_video, {}, assumed_media(on_video), True, [])
+    tables.write(path, Item, on_video)
+    acquire(job, path, media_path, folder / "media.sha256")
+    data = Data(on_video, {}, read_media(config.folder, media_path), False, [])
+    if fault := data.faults().get(item.id):
+        raise Stop(f"{system} makes no request for {item.id}: {fault}.")
+    return item, data
+
+
+async def _simulate(dry_run: DryRun, system: str, item: Item) -> None:
+    """With the questions before it in its conversation, whose answers are part of its request."""
+    strategy = dry_run.config.systems[system]
+    if dry_run.config.reads_transcript(dry_run.name, system):
+        await dry_run.transcribe()
+    groups = session_groups(strategy, (one for one in dry_run.data.items if takes(strategy, one)))
+    await dry_run.infer(system, next(group for group in groups if item in group))
+
+
+def _part(part: Any) -> str:
+    if isinstance(part, str):
+        return part
+    kind, recipe, *sampling = part
+    if kind == "picture":
+        return "<picture from a search>"
+    if kind == "sound":
+        return f"<sound from {seconds(recipe['start'])} s to {seconds(recipe['end'])} s>"
+    size = "x".join(map(str, recipe.get("edits", [recipe])[-1]["size"]))
+    if kind == "frame":
+        return f"<frame at {seconds(recipe['time'])} s, {size}>"
+    sound = "with" if recipe["sound_end"] else "without"
+    return f"<MP4 of {seconds(recipe['end'])} s, {size}, seen at {sampling[0]:g} fps, {sound} sound>"
+
+
+def _parts(parts: Sequence[Any]) -> Iterator[str]:
+    """All text, but of a long run of frames and their labels only the first and last."""
+    is_frame = [not isinstance(part, str) and part[0] == "frame" for part in parts] + [False]
+    for in_run, group in groupby(range(len(parts)), lambda place: is_frame[place] or is_frame[place + 1]):
+        places = list(group)
+        frames = [place for place in places if is_frame[place]]
+        lines = [_part(parts[place]) for place in places]
+        if in_run and len(frames) > FRAMES_LISTED:
+            lines[frames[1] + 1 - places[0] : frames[-2] + 1 - places[0]] = [f"<{len(frames) - 3:,} more frames>"]
+        yield from lines
+
+
+def _described(recording: _Recording, config: Config) -> Iterator[str]:
+    number, count = recording.wanted.call, len(recording.chats)
+    if not 1 <= number <= count:
+        raise Stop(f"There is no call {number}: the system makes {count:,} for {recording.wanted.item}.")
+    model, time, call = recording.chats[number - 1]
+    yield f"Call {number} of {count:,}, at {seconds(time)} s, to {model} ({config.models[model].model})"
+    if count > 1:
+        yield "Choose another with --call. Their number may depend on replies that do not exist yet."
+    if options := merged(call.get("video_options", {}), call["params"]):
+        yield f"Options: {json.dumps(options, ensure_ascii=False)}"
+    if BLANK in str(call):
+        yield f'Text marked "{BLANK}" stands for an earlier reply, which the journal does not have.'
+    for role, parts in call["messages"]:
+        yield from (f"\n--- {role} ---", *_parts(parts))
+
+
+def _printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() or letter.isspace() else "?" for letter in redact(text))
+
+
+def show_request(path: Path, wanted: Wanted) -> str:
+    if wanted.body_file and not wanted.media:
+        raise Stop("A body holds the media, so --save does not go with --no-media.")
+    config = load_config([path], Path.cwd())
+    name, system = _names(config, wanted)
+    strategy = config.systems[system]
+    if strategy.needs().is_import:
+        raise Stop(f"{system} makes no request: its responses are imported.")
+    with tempfile.TemporaryDirectory() as folder:
+        item, data = _data(config, name, system, wanted, Path(folder))
+    recording = _Recording(config, wanted._replace(item=item.id))
+    asyncio.run(_simulate(dry_run := DryRun(config, name, data, recording), system, item))
+    lines = [f"Item {item.id} of {name}, for the system {system}"]
+    if not recording.chats:
+        if wanted.body_file:
+            raise Stop(f"{system} makes no chat request for {item.id}, so there is no body to save.")
+        lines += ["It makes no chat request for this item. It is given:"]
+        lines += ["\n--- system prompt ---", strategy.system_prompt] if strategy.system_prompt else []
+        return _printable("\n".join([*lines, "\n--- prompt ---", items_for(strategy, name, [item])[0].prompt]))
+    if data.is_assumed and config.looks(name, system):
+        lines.append(f"Media was not read. It is taken to be {'x'.join(map(str, ASSUMED_SHAPE))} with sound.")
+    if any(cue.text.startswith(UNHEARD * 2) for one in dry_run.transcripts.values() for cue in one.cues):
+        lines.append("The speech is not recognized yet, so the transcript's words are placeholders.")
+    lines += _described(recording, config)
+    if wanted.body_file:
+        try:
+            wanted.body_file.write_text(json.dumps(recording.body))
+        except OSError as error:
+            raise Stop(f"{wanted.body_file} cannot be written: {error.strerror}.") from error
+        lines.append(f"\nThe body is in {wanted.body_file}.")
+    return _printable("\n".join(lines))
