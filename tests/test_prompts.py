@@ -1,5 +1,6 @@
 """A user's own prompts are checked when the config is loaded."""
 
+import re
 from pathlib import Path
 
 import jinja2
@@ -113,3 +114,46 @@ def test_code_from_outside_is_checked_only_if_it_lists_its_variables(tmp_path):
     (tmp_path / "listed/variables.yaml").write_text("ask: [query]")
     assert mistakes(Offline) == mistakes(Prompted, prompt_folder=tmp_path / "unlisted") == []
     assert "It can use: query." in mistakes(Prompted, prompt_folder=tmp_path / "listed")[0][1]
+
+
+def judged(folder, template):
+    benchmark = load(folder, template, benchmark={"prompts": {"judge_answer": "mine.j2"}}).benchmarks["b"]
+    return benchmark.render("judge_answer", question="Why?", reference="2.5", reply=["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("template", "text"),
+    [
+        ('{question}\n{{\n "a": {{"b": <0 or 1>}}\n}}', 'Why?\n{\n "a": {"b": <0 or 1>}\n}'),  # for str.format
+        ('{question} {"a": {"b": 1}} {start: 1, end: 2}', 'Why? {"a": {"b": 1}} {start: 1, end: 2}'),  # for str.replace
+        ("{{{question}}} {{}} { reference :.2f}", "{Why?} {} 2.50"),
+        ("{reply}\n{reply[1]}", "a\nb\nb"),
+        (r"{question} In \boxed{}, as \boxed{A}.", r"Why? In \boxed{}, as \boxed{A}."),
+        (r"{{ question }} In \boxed{}.", r"Why? In \boxed{}."),
+        ('{{ question }} {"correct": true}', 'Why? {"correct": true}'),
+        ("{{ question }} {% raw %}{start} {}{% endraw %} <reply> 5%s", "Why? {start} {} <reply> 5%s"),
+    ],
+)
+def test_a_format_string_is_filled_in_and_its_other_braces_are_kept(tmp_path, template, text):
+    assert judged(tmp_path, template) == text
+
+
+@pytest.mark.parametrize(
+    ("template", "message"),
+    [
+        ("Grade.\n{}\n{}", "line 2: {} would be sent as it stands"),
+        ("{question}\n{0}", "line 1: {question} would be sent"),
+        ("{{ question }}\n\n{reply}", "line 3: {reply} would be sent"),
+        ("{% if question %}\n{question}\n{% endif %}", "line 2: {question} would be sent"),
+        ('{{ question }} {reply} {{"a": 1}}', "is not a valid Jinja template"),
+        ("{{ question }} {' '.join(reply)}", "{' '.join(reply)} would be sent"),
+        ("{question}\n{ground_truth}", "line 2: 'ground_truth' is undefined. It can use: question, reference, reply"),
+        (" \n", "mine.j2 is empty"),
+        ("Grade %s.", "%s would be sent"),
+        ("Grade $reply.", "$reply would be sent"),
+        ("Grade [REPLY].", "[REPLY] would be sent"),
+    ],
+)
+def test_a_placeholder_that_would_stay_unfilled_is_named(tmp_path, template, message):
+    with pytest.raises(Stop, match=re.escape(message)):
+        judged(tmp_path, template)

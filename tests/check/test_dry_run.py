@@ -179,3 +179,17 @@ def test_rules_first_counts_every_reply_still_to_come(info, serve):
     items = [Item(f"Cat{n}", f"Cat{n}", "ask", "v", "When?", "When?", "v", 12) for n in range(1, 8)]
     work = simulate(config, info, items)["normalizing s"]
     assert (forecast(work.tallies["m"]).calls, work.is_most) == (7, True)
+
+
+def test_own_prompts_are_counted_and_a_system_prompt_hides_no_tool(info, tmp_path):
+    (tmp_path / "mine.j2").write_text("{{ question }}" + " word" * 800)
+    (tmp_path / "notes.txt").write_text("It rains.")
+    plain = {"strategy": "offline", "search": {"folder": str(tmp_path)}}
+    own = plain | {"system_prompt": "word " * 800, "task_prompts": {"b": {"ask": str(tmp_path / "mine.j2")}}}
+    asked = replace(ITEMS[0], needs_search=True, template="ask", variables='{"question": "What?"}')
+    works = simulate(
+        configured({"model": "hosted_vllm/m", "serve": "none {port}"}, plain=plain, own=own), info, [asked]
+    )
+    sizes = {name: [size.tokens for _, size in work.tallies["m"].new] for name, work in works.items()}
+    assert len(sizes["own"]) == len(sizes["plain"]) > 1
+    assert sizes["own"][0] - sizes["plain"][0] == pytest.approx(2000, abs=10)

@@ -42,6 +42,15 @@ def test_a_model_that_sees_and_hears_passes_in_each_form(name, ask, serve):
     assert [bool(request.videos) for request in server.requests] == [False] * 9 + [True] * 9
 
 
+def test_a_system_with_its_own_prompt_and_label_is_probed_with_them(ask, serve):
+    server, plain = serve(perceive), {"strategy": "offline", "model": "m", "input": {"audio": False, "max_frames": 1}}
+    own = plain | {"system_prompt": "Be careful.", "input": plain["input"] | {"frame_label": "t={time}"}}
+    given = {"systems": {"a": plain, "b": own}, "benchmarks": {"b": {"format": "avtrace", "annotations": "none"}}}
+    found = ask(server.model(), *uses(Config.model_validate(given))["m"])
+    assert [request.text.startswith("Be careful.\nt=") for request in server.requests] == [False] * 3 + [True] * 3
+    assert "labelled 't={time}', after the system prompt" in found.lines[1]
+
+
 def test_only_the_sound_tells_the_hearing_questions_apart(ask, serve):
     server = serve(perceive)
     ask(server.model(), FRAMES)

@@ -162,6 +162,15 @@ def test_a_session_limit_rolls_over_with_the_history_and_says_what_was_lost(live
 
 
 @slow
+def test_a_system_prompt_opens_the_instructions_and_is_part_of_the_key(live, view, tmp_path):
+    server = live("openai")
+    for settings in ({}, {"system_prompt": "Be careful."}, {}):
+        run(server, [item(time=0.1)], view, tmp_path, **settings)
+    plain, careful = server.sessions
+    assert careful.instructions == f"Be careful.\n\n{plain.instructions}"
+
+
+@slow
 def test_a_max_cost_ends_a_stream_and_what_it_spent_is_kept(live, view, tmp_path):
     server, price = live("openai"), {"input_cost_per_token": 0, "output_cost_per_token": 0.1}
     response = run(server, [item("n", "narrate")], view, tmp_path, price | {"max_cost": 2.5}, period=0.2)["n"]

@@ -28,7 +28,10 @@ class Wording(NamedTuple):
 
     def formatted(self, *fills: str) -> str:
         """The same for a string whose `{}` are filled in order."""
-        parsed = [(text, name) for text, name, _, _ in Formatter().parse("".join(text for text, _ in self.pieces))]
+        try:
+            parsed = [(text, name) for text, name, _, _ in Formatter().parse("".join(text for text, _ in self.pieces))]
+        except ValueError as error:
+            raise Stop(f"{self.where} is no format string: {error}. {_ADVICE}") from error
         numbers = map(str, range(len(parsed)))
         pieces = [(text, next(numbers) if name == "" else name) for text, name in parsed]
         return self._replace(pieces=pieces).filled({str(number): fill for number, fill in enumerate(fills)})

@@ -19,7 +19,7 @@ from avtempo.core.settings import LocalPath, Settings, nearest
 if TYPE_CHECKING:
     import jinja2
 
-_JINJA = re.compile(r"\{[%#]|\{\{-?\s*[^\W\d][\w.\[\]]*\s*(\||-?\}\})")
+_JINJA = re.compile(r"\{[%#]|(?<!\{)\{\{-?\s*[^\W\d][\w.\[\]]*\s*(\||-?\}\})")
 
 
 @cache
@@ -117,7 +117,7 @@ def _needed_variables(path: Path) -> dict[str, int]:
     return {name.name: name.lineno for name in reversed(names) if name.name in needed}
 
 
-def _mistakes(path: Path, given: Sequence[str] | None) -> list[str]:
+def _mistakes(path: Path, given: Sequence[str] | None, *, may_be_empty: bool) -> list[str]:
     """`given` is None where the variables are not listed."""
     if path.suffix.lower() == ".py":
         return [
@@ -125,6 +125,8 @@ def _mistakes(path: Path, given: Sequence[str] | None) -> list[str]:
         ]
     advice = f" It can use: {', '.join(given)}." if given else "" if given is None else " It gets no variables."
     try:
+        if given and not (may_be_empty or read_text(path).strip()):
+            return [f"{path} is empty.{advice}"]
         unfilled = [
             f"{path}, line {line}: {text} would be sent as it stands. Write a variable as {{{{ name }}}}, or put "
             f"{{% raw %}} and {{% endraw %}} around text that is meant so.{advice}"
@@ -143,6 +145,8 @@ class Prompted(Settings):
     prompt_folder: ClassVar[Path | None] = None
     shared_prompt_folder: ClassVar[Path | None] = None
     """Prompts that it has in common with other sections."""
+    optional_prompts: ClassVar[frozenset[str]] = frozenset()
+    """Those that an empty file may replace."""
 
     prompts: dict[str, LocalPath] = {}
     """Your own [templates](prompts.md), by the name of the prompt that each replaces."""
@@ -171,7 +175,8 @@ class Prompted(Settings):
         is_listed = type(self).__module__.startswith("avtempo.") or "prompt_folder" in vars(type(self))
         for name, path in self.prompts.items():
             given = self.listed_variables().get(name) if is_listed else None
-            yield from ((("prompts", name), message) for message in _mistakes(path, given))
+            for message in _mistakes(path, given, may_be_empty=name in self.optional_prompts):
+                yield ("prompts", name), message
         for key, section in self:
             if isinstance(section, Prompted):
                 yield from (((key, *trail), message) for trail, message in section.prompt_mistakes())

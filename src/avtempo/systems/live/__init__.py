@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 class Live(OneModelSystem):
     prompt_folder = PROMPTS / "live"
+    optional_prompts = frozenset({"opening"})
     local_keys = frozenset({"model", "max_lag"})
     input_defaults = {"max_frames": None, "resolution": (640, 360), "transcript": False}
 
