@@ -69,7 +69,7 @@ class Shareable:
         return self._withheld.setdefault(str(value), f"[withheld {len(self._withheld) + 1}]")
 
     def _setting(self, key: str, value: Any, dumped: Any) -> Any:
-        if key in ("columns", "task_prompts"):  # a table's headers, and paths
+        if key in ("columns", "sweeps", "baseline", "task_prompts"):  # a table's headers, names of systems, and paths
             return dumped
         if isinstance(value, BaseModel):
             choices = {name for name, field in type(value).model_fields.items() if _is_choice(field.annotation)}
