@@ -84,10 +84,9 @@ def test_media_is_summarised_and_an_earlier_reply_comes_from_the_journal(avtempo
     ]
     prompt = server.requests[-1].parts[-1][1]
     assert system == "Be careful." and "You: It is teal." in prompt
-    assert user == (
-        "[0 s]\n<frame at 0 s, 160x96>\n[1 s]\n<frame at 1 s, 160x96>\n<3 more frames>\n[5 s]\n<frame at 5 s, 160x96>\n"
-        f"[sound from 0 s]\n<sound from 0 s to 5.87 s>\n{prompt}\n"
-    )
+    frames = [f"[{time} s]\n    (frame at {time} s, 160x96)" for time in (0, 1, 5)]
+    sound = "[sound from 0 s]\n    (sound from 0 s to 5.87 s)"
+    assert user == "\n".join([*frames[:2], "    (3 more frames)", frames[2], sound, prompt, ""])
 
 
 def test_a_later_poll_is_shown_without_media_or_a_server(avtempo, project):

@@ -115,6 +115,14 @@ def test_the_prompt_says_that_frames_follow_their_times_only_if_they_do(
     assert ("label" in system.signature()["input"]) == (label != "[{time} s]")
 
 
+def test_a_sweep_can_switch_each_on_and_off(trace):
+    sweep = {"system_prompt": ["none", "Be careful."], "task_prompts": {"stock": {}, "own": OWN["task_prompts"]}}
+    trace.config["systems"] = {"s": TEXT_ONLY | {"sweep": sweep}}
+    systems = load_config([trace.save()], trace.folder).systems.values()
+    keys = [list(system.prompt_signature("trace")) for system in systems]
+    assert keys == [[], ["task_prompts"], ["system_prompt"], ["system_prompt", "task_prompts"]]
+
+
 def test_own_prompts_stand_in_one_table_and_cost_the_others_nothing(trace, serve):
     server, normalizer = serve(lambda request: "2.5"), serve(lambda request: {"valid": False, "why": "none"})
     trace.config["models"] = {"m": server.model(), "n": normalizer.model()}

@@ -120,19 +120,17 @@ async def _simulate(dry_run: DryRun, system: str, item: Item) -> None:
     await dry_run.infer(system, next(group for group in groups if item in group))
 
 
-def _part(part: Any) -> str:
-    if isinstance(part, str):
-        return part
+def _media(part: Sequence[Any]) -> str:
     kind, recipe, *sampling = part
     if kind == "picture":
-        return "<picture from a search>"
+        return "picture from a search"
     if kind == "sound":
-        return f"<sound from {seconds(recipe['start'])} s to {seconds(recipe['end'])} s>"
+        return f"sound from {seconds(recipe['start'])} s to {seconds(recipe['end'])} s"
     size = "x".join(map(str, recipe.get("edits", [recipe])[-1]["size"]))
     if kind == "frame":
-        return f"<frame at {seconds(recipe['time'])} s, {size}>"
+        return f"frame at {seconds(recipe['time'])} s, {size}"
     sound = "with" if recipe["sound_end"] else "without"
-    return f"<MP4 of {seconds(recipe['end'])} s, {size}, seen at {sampling[0]:g} fps, {sound} sound>"
+    return f"MP4 of {seconds(recipe['end'])} s, {size}, seen at {sampling[0]:g} fps, {sound} sound"
 
 
 def _parts(parts: Sequence[Any]) -> Iterator[str]:
@@ -141,9 +139,9 @@ def _parts(parts: Sequence[Any]) -> Iterator[str]:
     for in_run, group in groupby(range(len(parts)), lambda place: is_frame[place] or is_frame[place + 1]):
         places = list(group)
         frames = [place for place in places if is_frame[place]]
-        lines = [_part(parts[place]) for place in places]
+        lines = [one if isinstance(one := parts[place], str) else f"    ({_media(one)})" for place in places]
         if in_run and len(frames) > FRAMES_LISTED:
-            lines[frames[1] + 1 - places[0] : frames[-2] + 1 - places[0]] = [f"<{len(frames) - 3:,} more frames>"]
+            lines[frames[1] + 1 - places[0] : frames[-2] + 1 - places[0]] = [f"    ({len(frames) - 3:,} more frames)"]
         yield from lines
 
 

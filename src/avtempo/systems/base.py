@@ -168,7 +168,7 @@ class System(Prompted):
     clock: Literal["paused", "real"] = "paused"
     """With `real`, calls take stream time: a busy system misses polls, and speech is timed when it arrives."""
     system_prompt: str | None = None
-    """Text that opens every request to its models, as the system message."""
+    """Text that opens every request to its models, as the system message, or `none`."""
     task_prompts: dict[str, dict[str, LocalPath]] = {}
     """[Templates](prompts.md) for this system alone, by the benchmark's name and then the prompt's."""
 
@@ -177,7 +177,7 @@ class System(Prompted):
     def _is_the_text_itself(cls, text: str | None) -> str | None:
         if re.fullmatch(r"\S+\.(txt|md|j2|jinja2?)", text := (text or "").strip(), re.IGNORECASE):
             raise ValueError("this takes the text itself, and not a file's name. For several lines, begin it with |")
-        return text or None
+        return None if text.lower() in ("", "none") else text
 
     @field_validator("task_prompts", mode="before")
     @classmethod
