@@ -40,6 +40,8 @@ def test_each_built_in_prompt_has_its_variables_listed(folder):
     for name, variables in listed.items():
         tree = jinja2.Environment().parse((folder / f"{name}.j2").read_text())
         assert meta.find_undeclared_variables(tree) <= set(variables), name
+    owner = type(Prompted)("Owner", (Prompted,), {"__module__": __name__, "prompt_folder": folder})
+    assert list(owner(prompts={name: folder / f"{name}.j2" for name in listed}).prompt_mistakes()) == []
 
 
 @pytest.mark.parametrize("kind", ["ask", "watch"])
@@ -142,7 +144,7 @@ def test_a_format_string_is_filled_in_and_its_other_braces_are_kept(tmp_path, te
     ("template", "message"),
     [
         ("Grade.\n{}\n{}", "line 2: {} would be sent as it stands"),
-        ("{question}\n{0}", "line 1: {question} would be sent"),
+        ("{question}\n{0}", "line 2: {0} would be sent"),
         ("{{ question }}\n\n{reply}", "line 3: {reply} would be sent"),
         ("{% if question %}\n{question}\n{% endif %}", "line 2: {question} would be sent"),
         ('{{ question }} {reply} {{"a": 1}}', "is not a valid Jinja template"),

@@ -44,9 +44,8 @@ def _is_jinja(text: str) -> bool:
 def _source(path: Path) -> str:
     """The file as Jinja. It may be a Python format string instead."""
     text = read_text(path)
-    return (
-        format_strings.as_jinja(text) if format_strings.has_named_placeholders(text) and not _is_jinja(text) else text
-    )
+    is_format_string = format_strings.has_named_placeholders(text) and not _is_jinja(text)
+    return format_strings.as_jinja(text) if is_format_string else text
 
 
 @cache
@@ -97,7 +96,9 @@ def _unfilled(path: Path, given: Sequence[str]) -> Iterator[tuple[int, str]]:
     is_constant = given and not (is_jinja and used_variables(path))
     for (_, before, _), (line, kind, text) in zip([(0, "", ""), *tokens], tokens, strict=False):
         if kind == "data" and before != "raw_begin":
-            for found in (*format_strings.placeholders(text), *(others.finditer(text) if is_constant else ())):
+            # Outside Jinja, those with a name would be filled in but for the rest.
+            braces = [found for found in format_strings.placeholders(text) if is_jinja or found["unnamed"]]
+            for found in (*braces, *(others.finditer(text) if is_constant else ())):
                 yield line + text.count("\n", 0, found.start()), found[0]
 
 
