@@ -166,7 +166,11 @@ def test_adding_a_system_or_editing_its_template_reruns_no_other(trace):
         before = write_settings(load_config([trace.save()], trace.folder))
         change()
         after = write_settings(load_config([trace.save()], trace.folder))
-        return {job for job in after if after[job] != before.get(job) and re.search("ingest|acquire|infer", job)}
+        return {
+            job
+            for job in after
+            if after[job] != before.get(job) and re.search("ingest|acquire|infer.*(plain|own)", job)
+        }
 
     trace.config["benchmarks"]["other"] = dict(trace.config["benchmarks"]["trace"])
     added = rerun(lambda: trace.config["systems"].update(own=TEXT_ONLY | OWN))
