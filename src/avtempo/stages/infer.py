@@ -22,6 +22,7 @@ from avtempo.stages.imports import ResponseFile, imported_responses
 from avtempo.stages.progress import Progress
 from avtempo.stages.signatures import model_signature, response_notes
 from avtempo.stages.spec import JobSpec
+from avtempo.stages.task_prompts import items_for
 from avtempo.stages.videos import RETRY_ADVICE, by_video, handle_limits, media_fault, read_media, side_by_side
 from avtempo.systems.base import System
 from avtempo.systems.driver import driver_for, session_groups, takes, unsupported
@@ -47,7 +48,7 @@ class Inference:
         self._job, self._items_path, self._endpoints = job, items_path, endpoints
         self.label, self.caller = job.label, Caller(job.label, set())
         self._name, self.system = next(iter(job.systems.items()))
-        self._all_items = tables.read(items_path, Item)
+        self._all_items = items_for(self.system, job.name, tables.read(items_path, Item))
         self.items = [item for item in self._all_items if job.covers(item.video)]
         self._media = read_media(job.results, media)
         self._transcripts = {row.id: row for row in tables.read(transcripts, Transcript)} if transcripts else {}
@@ -131,7 +132,7 @@ def _signature(job: JobSpec, system: System) -> dict[str, str]:
     signature = {"strategy": code_label(system.strategy, system)}
     if job.models:
         signature["model"] = ",".join(map(model_signature, job.models.values()))
-    signature |= system.signature()
+    signature |= system.signature() | system.prompt_signature(job.name)
     signature |= system.model_signature(job.models)
     if system.clock_name != "paused":
         signature["clock"] = system.clock_name
@@ -139,7 +140,7 @@ def _signature(job: JobSpec, system: System) -> dict[str, str]:
         signature["search"] = "none"
     if job.models or system.signature() or ":" in system.strategy:
         # Covers the settings that have no words of their own in the signature.
-        unsigned = {"prompts", "published_as", *system.local_keys}
+        unsigned = {"prompts", "task_prompts", "published_as", *system.local_keys}
         settings = canonical(system.model_dump(mode="json", exclude=unsigned, exclude_defaults=True))
         settings["strategy"] = signature["strategy"]
         signature["setup"] = digest([settings, system.prompt_digests()])[:6]
