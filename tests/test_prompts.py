@@ -132,6 +132,7 @@ def judged(folder, template):
         ("{reply}\n{reply[1]}", "a\nb\nb"),
         (r"{question} In \boxed{}, as \boxed{A}.", r"Why? In \boxed{}, as \boxed{A}."),
         (r"{{ question }} In \boxed{}.", r"Why? In \boxed{}."),
+        ("{{ question }} Reply {start}-{end}, or {}.", "Why? Reply {start}-{end}, or {}."),
         ('{{ question }} {"correct": true}', 'Why? {"correct": true}'),
         ("{{ question }} {% raw %}{start} {}{% endraw %} <reply> 5%s", "Why? {start} {} <reply> 5%s"),
     ],

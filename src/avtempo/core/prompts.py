@@ -96,8 +96,11 @@ def _unfilled(path: Path, given: Sequence[str]) -> Iterator[tuple[int, str]]:
     is_constant = given and not (is_jinja and used_variables(path))
     for (_, before, _), (line, kind, text) in zip([(0, "", ""), *tokens], tokens, strict=False):
         if kind == "data" and before != "raw_begin":
-            # Outside Jinja, those with a name would be filled in but for the rest.
-            braces = [found for found in format_strings.placeholders(text) if is_jinja or found["unnamed"]]
+            braces = list(format_strings.placeholders(text))
+            if not is_jinja:  # those with a name would be filled in but for the rest
+                braces = [found for found in braces if found["unnamed"]]
+            elif not is_constant:  # "Reply as {start}-{end}" is meant as it stands
+                braces = [found for found in braces if set(re.findall(r"\w+", found[0])) & set(given)]
             for found in (*braces, *(others.finditer(text) if is_constant else ())):
                 yield line + text.count("\n", 0, found.start()), found[0]
 

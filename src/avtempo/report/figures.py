@@ -39,7 +39,7 @@ _STYLE = {
 
 def _widest(labels: Iterable[Text]) -> float:
     """About, in inches."""
-    lines = ((line, label.get_size()) for label in labels for line in label.get_text().splitlines())
+    lines = ((line, label.get_fontsize()) for label in labels for line in label.get_text().splitlines())
     return max((0.008 * float(size) * len(line) for line, size in lines), default=0)
 
 

@@ -147,10 +147,8 @@ def _draw_curves(
     if is_log:
         axes.set_xscale("log")
         axes.minorticks_off()
-    is_crowded = sum(map(len, positions)) > 24
-    axes.set_xticks(
-        list(positions.values()), list(positions), **({"rotation": 35, "ha": "right"} if is_crowded else {})
-    )
+    slanted: dict[str, Any] = {"rotation": 35, "ha": "right"} if sum(map(len, positions)) > 24 else {}
+    axes.set_xticks(list(positions.values()), list(positions), **slanted)
     axes.set(xlabel=key, title=panel_title(numbers.results, column))
 
 
