@@ -145,6 +145,8 @@ def test_settings_name_what_changed_and_no_secret(tmp_path, serve):
     def run(name, model, fps, seconds, **settings):
         clock_video(tmp_path / name / "media/v0.mp4", seconds, fps=2, sound=False)
         system = {"strategy": "offline", "model": name, "input": {"fps": fps, "audio": False}}
+        system["task_prompts"] = {"quiz": {"choice": tmp_path / "task.j2"}}
+        (tmp_path / "task.j2").write_text(f"The {name} time: {{{{ question }}}}")
         project = configured(tmp_path / name, choices(1), {"s": system}, media="media", **settings)
         params = {"extra_headers": {"X-Token": f"secret-of-{name}", "X-Team": "secret-of-both"}}
         project.config["models"] = {name: server.model(params=params, **model), "j": server.model("hosted_vllm/judge")}
@@ -158,6 +160,7 @@ def test_settings_name_what_changed_and_no_secret(tmp_path, serve):
     assert {key for key in rows if key[0] != "signature"} == {
         *{("system", "model"), ("system", "input.fps"), ("model", "revision"), ("prompts", "choice")},
         *{("model", "params.extra_headers.X-Token"), ("grader", "judge"), ("media", "v0.mp4")},
+        ("prompts", "task_prompts"),
     }
     assert rows["model", "revision"] == ("step-1", "step-2") and rows["grader", "judge"] == ("lexical", "j")
     assert "Not graded and scored alike (judge lexical -> judge#" in found.summary

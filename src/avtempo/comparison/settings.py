@@ -16,8 +16,8 @@ from avtempo.report.results import Results
 from avtempo.report.shareable import Shareable
 
 SECTIONS = ("system", "model", "prompts", "grader", "benchmark", "annotations", "media", "versions", "signature")
-# Files are compared by their content, not by where they lie.
-_UNLISTED = {*SHAPES_NO_NUMBER, "annotations", "sha256", "media", "manifest", "systems", "published_as", "factors"}
+_COMPARED_BY_CONTENT = {"annotations", "sha256", "media", "manifest", "task_prompts"}
+_UNLISTED = {*SHAPES_NO_NUMBER, *_COMPARED_BY_CONTENT, "systems", "published_as"}
 _DIGEST = 12
 
 _Sides = tuple[str, object, Sequence[Any]]
@@ -101,7 +101,9 @@ class _Settings:
             yield "prompts", names, [_digests(run.provenance["system_prompts"][name]) for run, name in runs]
         # A signature also covers what a config only points at: weights, code and imported files.
         signatures = pair.old.scores[names.old].signature, pair.new.scores[names.new].signature
-        yield "signature", f"{names} on {pair.names}", signatures
+        name = f"{names} on {pair.names.new}"
+        yield "prompts", name, [_only(signature, ["task_prompts"]) for signature in signatures]
+        yield "signature", name, signatures
 
     def of_runs(self) -> _Sides:
         versions = [run.provenance.get("versions", {"avtempo": "not recorded"}) for run in self._runs]
