@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from avtempo.cli import main
+from support import ovo_bench
 from support.clips import clock_video
 from support.project import Project
 from support.server import error
@@ -105,3 +106,13 @@ def test_a_config_is_never_shown_the_numbers_of_another(project, tmp_path, monke
         printed = capsys.readouterr()
         assert "of another config, which differs in:\n  - systems.s.response\n" in printed.err and not printed.out
     assert main(["rescore", "B.yaml"]) == 0 and "1.000" in capsys.readouterr().out
+
+
+def test_a_format_whose_export_reads_the_annotations_is_rescored_without_them(project):
+    entry = ovo_bench.write_annotations(project.folder / "data")
+    project.config |= {"systems": {"s": {"strategy": "constant", "response": "A"}}, "benchmarks": {"b": entry}}
+    project.run()
+    before, exported = project.rows("report/metrics.parquet"), project.results / "b/s/official/results.json"
+    shutil.rmtree(project.folder / "data")
+    assert main(["rescore", str(project.results)]) == 0
+    assert project.rows("report/metrics.parquet") == before and exported.is_file()

@@ -11,10 +11,6 @@ from avtempo.comparison.pairs import BenchmarkPair, Names
 from avtempo.report.bootstrap import ALPHA, Estimate, Part, estimate, holm, weighted_mean
 from avtempo.report.results import ABSENT, SCORED, UNSUPPORTED
 
-# The least p that resampling gives is about 2 / resamples, and Holm's correction multiplies it by the number of tests.
-_RESAMPLES_PER_TEST = 100
-_MOST_RESAMPLES = 100_000
-
 
 @dataclass(frozen=True)
 class Difference:
@@ -66,7 +62,7 @@ def _difference(pair: BenchmarkPair, systems: Names, total: Total, parts: list[P
     )
 
 
-def _of_alike_totals(pair: BenchmarkPair, totals: Sequence[Total], resamples: int) -> Iterator[Difference]:
+def _of_alike_totals(pair: BenchmarkPair, totals: Sequence[Total]) -> Iterator[Difference]:
     """Totals over the same items share their resamples, which are those of the report."""
     parts = [Part(part.weight, np.intersect1d(part.items, pair.shared)) for part in pair.new.parts(totals[0])]
     if not all(len(part.items) for part in parts):
@@ -77,7 +73,7 @@ def _of_alike_totals(pair: BenchmarkPair, totals: Sequence[Total], resamples: in
     wanted = [(systems, total) for systems in pair.systems for total in totals]
     sides = (pair.series(systems, total.metric.name) for systems, total in wanted)
     series = np.array([(new.values - old.values)[items] for old, new in sides])
-    estimates = estimate(local, sources, series, resamples, pair.new.config.report.seed)
+    estimates = estimate(local, sources, series, pair.new.config.report.resamples, pair.new.config.report.seed)
     for (systems, total), found in zip(wanted, estimates, strict=True):
         yield _difference(pair, systems, total, parts, found)
 
@@ -94,9 +90,7 @@ def paired_differences(pair: BenchmarkPair) -> list[Difference]:
     for column, total in pair.new.totals.items():
         if total.facet is None and total.metric.better and column in pair.old.totals:
             alike[total.terms].append(total)
-    tests = len(pair.systems) * sum(map(len, alike.values()))
-    resamples = max(pair.new.config.report.resamples, min(_RESAMPLES_PER_TEST * tests, _MOST_RESAMPLES))
-    rows = [row for totals in alike.values() for row in _of_alike_totals(pair, totals, resamples) if row.n_total]
+    rows = [row for totals in alike.values() for row in _of_alike_totals(pair, totals) if row.n_total]
     rows = [row for main in (True, False) for row in _corrected([row for row in rows if row.main == main])]
     return sorted(
         rows,

@@ -40,7 +40,10 @@ def score(
     responses_paths: Sequence[Path],
     grades_path: Path,
     outputs: Sequence[Path],
+    *,
+    exports: bool = True,
 ) -> None:
+    """`exports`: whether to write the responses in the official layout too, which may need the annotations."""
     items, item_notes = tables.read(items_path, Item), tables.read_notes(items_path)
     benchmark = job.benchmark.with_facts(item_notes.get("facts", {}))
     references = {row.id: row for row in tables.read(references_path, Reference)}
@@ -63,7 +66,8 @@ def score(
             # `rescore` keeps the readings and verdicts that an earlier version made.
             **({} if graded_by == benchmark.metric_version else {"graded": f"v{graded_by}"}),
         }
-        if benchmark.has_module("official") and (export := getattr(benchmark.module("official"), "export", None)):
+        official = benchmark.module("official") if exports and benchmark.has_module("official") else None
+        if export := getattr(official, "export", None):
             export(benchmark, list(responses.values()), output.parent / "official")
         rows = _scores(benchmark, items, references, responses, grades, item_notes["skipped"])
         tables.write(output, Score, rows, {"signature": signature})

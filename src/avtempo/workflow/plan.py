@@ -185,13 +185,15 @@ class Plan:
     def _is_whole_run(self) -> bool:
         """Known only once the Snakefile is read."""
         asked = self._workflow.dag_settings
-        is_narrowed = set(asked.targets) - {"all"} or asked.until or asked.omit_from or asked.allowed_rules or asked.batch
+        is_narrowed = (
+            set(asked.targets) - {"all"} or asked.until or asked.omit_from or asked.allowed_rules or asked.batch
+        )
         return self.workdir is not None and self._workflow.is_main_process and not is_narrowed
 
     @cached_property
     def _joint_job_of(self) -> dict[str, str]:
         """For each `infer` job that is about to run with others. A target may ask for one system, and pays for one."""
-        found = {}
+        found: dict[str, str] = {}
         if self._is_whole_run and self._workflow.local_exec:
             for joint, members in together.joint_jobs(self.config).items():
                 pending = [job for job in (jobs.label("infer", *member) for member in members) if job in self._pending]

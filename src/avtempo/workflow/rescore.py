@@ -47,6 +47,7 @@ def rescore(target: Path) -> ResultsFolder:
                 [folder / "responses.parquet" for folder in folders],
                 results / name / benchmark.grades_file,
                 [folder / "scores.parquet" for folder in folders],
+                exports=False,
             )
         report(config)
     return results
