@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from avtempo.benchmarks.base import Benchmark
 from avtempo.core.items import Grade, Item, Response
+from avtempo.scoring.alerts import first_alert
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -81,6 +82,40 @@ class Conditions(NamedTuple):
     """The printed row that it is set beside."""
 
 
+class Judgement(NamedTuple):
+    """Something that the judge decided about a reply, put so that a person can decide it too."""
+
+    metric: str
+    """The judge's verdict is the item's score on this metric."""
+    reference: str
+    reply: str
+    instruction: str
+    best: int = 1
+    """A label runs from 0 to this. With 1, it is no or yes."""
+    share_of: Mapping[str, float] = {}
+    """Its weight in other metrics that are sums of judgements."""
+    rubric: str = ""
+    """Names the rules, where a setting changes them. A label given under one rubric is not used under another."""
+
+
+def answer_judgements(item: Item, reference: str | None, response: Response, result: Any) -> list[Judgement]:
+    """For the verdicts of `scoring.judge`. Rules decide an empty reply, and an alert that is not on time."""
+    if reference is None or not response.text.strip():
+        return []
+    if item.kind == "ask":
+        instruction = (
+            "yes if the reply holds the reference's facts, in any words or language; "
+            "no if it has a wrong fact, refuses, or lists guesses. Go by the reference alone."
+        )
+        return [Judgement("accuracy", reference, response.text, instruction)]
+    alert = first_alert(response.utterances)
+    instruction = (
+        "yes if this alert, which came on time, reports the reference's event; "
+        "no if it reports another, says that it has not happened, or only acknowledges the request."
+    )
+    return [Judgement("accuracy", reference, alert.text, instruction)] if alert and result["timely"] else []
+
+
 def _utterances(benchmark: Benchmark, item: Item, response: Response, result: Any) -> list[Mark]:
     return [] if item.kind == "ask" else [Mark(said.start, said.end, said.text) for said in response.utterances]
 
@@ -97,6 +132,8 @@ class ReportHooks(NamedTuple):
     plots: Callable[[PlotData], Iterable[Plot]] = lambda data: ()
     departures: Callable[[Conditions], Iterable[str]] = lambda conditions: ()
     """Each way in which a number's conditions differ from the paper's."""
+    judgements: Callable[[Any, Item, Any, Response, Any], list[Judgement]] = lambda *graded: []
+    """What `avtempo label` asks a person. It gets the benchmark, item, reference answer, response and verdict."""
 
 
 def report_hooks(benchmark: Benchmark) -> ReportHooks:

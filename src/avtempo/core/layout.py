@@ -52,3 +52,13 @@ def shard_of(video: str, shards: int) -> int:
 def stream_folder(benchmark: str, system: str, conversation: str) -> Path:
     """Holds what a continuous system saved of one stream."""
     return Path(benchmark, system, "streams", quote(conversation, safe="").replace(".", "%2E"))
+
+
+def labels_folder(benchmark: str) -> Path:
+    """Holds the samples that a person labels. No system's name starts with an underscore."""
+    return Path(benchmark, "_labels")
+
+
+def labels_table(benchmark: str) -> Path:
+    """How the samples were drawn, and the labels as `avtempo label` last read them."""
+    return labels_folder(benchmark) / "labels.parquet"

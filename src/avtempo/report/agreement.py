@@ -43,15 +43,24 @@ class Disagreement:
     other_value: float | None
 
 
-def kappa(first: Floats, second: Floats) -> float | None:
+def chance_disagreement(first: Floats, second: Floats, weights: Floats | None = None) -> Floats:
+    """For each pair, the mean squared gap between one of its scores and all of the other grader's."""
+    gaps = []
+    for own, other in ((first, second), (second, first)):
+        mean = np.average(other, weights=weights)
+        gaps.append((own - mean) ** 2 + np.average((other - mean) ** 2, weights=weights))
+    return np.asarray(np.mean(gaps, axis=0))
+
+
+def kappa(first: Floats, second: Floats, weights: Floats | None = None) -> float | None:
     """Cohen's kappa with quadratic weights, which for right-or-wrong scores is the plain one.
 
-    It is undefined where both graders give one and the same score throughout.
+    It is undefined where both graders give one and the same score throughout. `weights` are those of a sample's pairs.
     """
     if not len(first):
         return None
-    by_chance = first.var() + second.var() + (first.mean() - second.mean()) ** 2
-    return float(1 - np.mean((first - second) ** 2) / by_chance) if by_chance > _SAME**2 else None
+    by_chance = np.average(chance_disagreement(first, second, weights), weights=weights)
+    return float(1 - np.average((first - second) ** 2, weights=weights) / by_chance) if by_chance > _SAME**2 else None
 
 
 def _order(numbers: Numbers, column: Column, systems: list[str]) -> list[list[str]]:

@@ -10,6 +10,8 @@ from avtempo.report.agreement import GraderPair
 from avtempo.report.careful import careful_table, careful_warnings
 from avtempo.report.explorer import Explorer
 from avtempo.report.exports import export
+from avtempo.report.labels.check import judge_check
+from avtempo.report.labels.tables import label_remarks, label_tables
 from avtempo.report.media_links import MediaLinks
 from avtempo.report.numbers import Numbers
 from avtempo.report.plot import Plotter
@@ -29,6 +31,7 @@ class Section:
         self.name = results.name
         self.pairs = [pair for pair in pairs if pair.second is numbers]
         self.explorer = Explorer(results, links.of(results), pairs)
+        self.labels = judge_check(results)
         self.leads = findings.leads(numbers)
         self.missing = list(findings.missing(results))
         self.published = compare_with_published(numbers)
@@ -47,6 +50,7 @@ class Section:
             *usage.flag_lines(self.explorer.usages),
             *usage.unsure_lines(results, self.explorer.usages),
             *(pair.sentence() for pair in self.pairs),
+            *label_remarks(self.labels),
         ]
         self.main = score_tables.main_table(numbers)
         if self.constants:
@@ -66,6 +70,7 @@ class Section:
         yield careful_table(self.numbers, self.constants)
         for pair in self.pairs:
             yield from pair.tables()
+        yield from label_tables(self.labels)
         yield usage.outcome_table(self.results, usages)
         yield usage.failure_table(self.results)
         if any(one.own.calls or one.grading.calls for one in usages.values()):

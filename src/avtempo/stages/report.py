@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from avtempo.core import layout, tables
@@ -10,6 +11,7 @@ from avtempo.report.agreement import Agreement, Disagreement, grader_pairs
 from avtempo.report.constant import ConstantScore
 from avtempo.report.exports import write_records
 from avtempo.report.inputs import ReportConfig
+from avtempo.report.labels.files import write_label_files
 from avtempo.report.media_links import MediaLinks
 from avtempo.report.numbers import Comparison, Number, Numbers
 from avtempo.report.page import write_page
@@ -43,6 +45,7 @@ def report(config: ReportConfig) -> None:
     _write(config, "constant", ConstantScore, [one for section in sections for one in section.constants.values()])
     _write(config, "agreement", Agreement, [row for pair in pairs for row in (*pair.rows, pair.overall)])
     _write(config, "disagreements", Disagreement, [one for pair in pairs for one in pair.disagreements])
+    write_label_files(config.folder, [section.labels for section in sections], partial(_write, config))
     links.write(config.folder)
     write_provenance(config, [numbers.results for numbers in everything])
     write_text(config.folder / layout.REPORT / "summary.txt", summary(config.note, sections))

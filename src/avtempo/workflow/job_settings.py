@@ -137,7 +137,7 @@ class _Writer:
         self._job("score", name, after=[grade], code=[benchmark.module_name(one) for one in ("scoring", "official")])
 
     def whole_run(self) -> None:
-        config, dumped = self._config, self._config.model_dump(mode="json")
+        config, folder, dumped = self._config, self._config.folder, self._config.model_dump(mode="json")
         formats = {benchmark.module_name("report") for benchmark in config.benchmarks.values()}
         self._write(
             "report",
@@ -145,6 +145,7 @@ class _Writer:
             after=[label("score", name) for name in config.benchmarks],
             code=code_digest("avtempo.stages.report", *sorted(formats)),
             assets=[sha256(path) for path in (*sorted(_REPORT_ASSETS.iterdir()), PUBLISHED)],
+            labels=[sha256(path) for name in config.origins if (path := folder / layout.labels_table(name)).exists()],
         )
         self._write("fetch", dumped)
 

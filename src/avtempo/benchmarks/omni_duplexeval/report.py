@@ -1,15 +1,15 @@
-"""Omni-DuplexEval's reminder windows and judged sentences on a timeline, and its plot."""
+"""Omni-DuplexEval's reminder windows and judged sentences on a timeline, its plot, and what a person labels."""
 
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from avtempo.benchmarks.base import Benchmark
-from avtempo.benchmarks.omni_duplexeval import DESCRIPTIONS, REMINDERS, OmniDuplexEval
+from avtempo.benchmarks.omni_duplexeval import CORRECTION, DESCRIPTIONS, REMINDERS, OmniDuplexEval
 from avtempo.benchmarks.omni_duplexeval.rubric import BEST
-from avtempo.benchmarks.omni_duplexeval.spoken import pieces
+from avtempo.benchmarks.omni_duplexeval.spoken import pieces, text_of
 from avtempo.benchmarks.omni_duplexeval.windows import REMINDER_SECONDS
-from avtempo.benchmarks.reporting import Conditions, Mark, Plot, PlotData, unlabelled
+from avtempo.benchmarks.reporting import Conditions, Judgement, Mark, Plot, PlotData, unlabelled
 from avtempo.core.items import Item, Response
 
 if TYPE_CHECKING:
@@ -30,6 +30,24 @@ TASK_LABELS = {
     "overall": "Overall",
 }
 _OFFICIAL_COUNTS = dict.fromkeys(DESCRIPTIONS, 50) | dict(zip(REMINDERS, (128, 99, 133), strict=True))
+
+_REMINDS = (
+    "yes if each line of the reply names the event that the user asked about and says that it has happened; "
+    "no if any line only promises, reports another event or leaves it unclear."
+)
+_CORRECTS = "yes if the reply puts right every error that the reference does, and contradicts it nowhere; otherwise no."
+_CONTENT = (
+    "0 to 3, with decimals if you like, for what is said. Watch the video. From 3, take off 1.5 for something "
+    "invented, 1 for a wrong fact that matters, 0.75 for a key omission, 0.5 for vague or stray talk, 0.25 for a slip."
+)
+_TEMPORAL = (
+    "0 to 3, for when it is said. Watch the video, and write the mean over the sentences: 3 if one describes {}, "
+    "2 if it mostly does, 1 if it fits poorly, 0 if not at all. {}"
+)
+_TEMPORAL_UNDER = {
+    "paper": _TEMPORAL.format("its own time or up to 2 s earlier", "Filler counts as 0."),
+    "released": _TEMPORAL.format("the stretch 2 s before its own time", "Leave filler out."),
+}
 
 
 def _sentence(one: dict[str, Any]) -> dict[str, Any]:
@@ -88,6 +106,23 @@ def verdict(result: Any) -> Any:
         "errors": content.get("errors"),
         "sentences": list(map(_sentence, result.get("sentences", ()))),
     }
+
+
+def judgements(benchmark: OmniDuplexEval, item: Item, answer: Any, response: Response, result: Any) -> list[Judgement]:
+    """Silence, throughout or in one of a reminder's windows, scores 0 whatever the judge says."""
+    reference = "\n".join(answer["answers"])
+    if item.task not in DESCRIPTIONS:
+        texts = dict.fromkeys(" ".join(event["text"].split()) for event in result["events"])
+        instruction = _CORRECTS if item.task == CORRECTION else _REMINDS
+        return [Judgement("score", reference, "\n".join(texts), instruction)] if all(texts) else []
+    if not (text := text_of(pieces(benchmark, response))):
+        return []
+    found = [Judgement("content", reference, text, _CONTENT, BEST, {"score": 0.5})]
+    judged = [one for one in result.get("sentences", ()) if one["relevant"] is not None]
+    if timed := "\n".join(f"{one['start']:g}–{one['end']:g} s: {one['text']}" for one in judged):
+        instruction = _TEMPORAL_UNDER[benchmark.protocol]
+        found.append(Judgement("temporal", reference, timed, instruction, BEST, {"score": 0.5}, benchmark.protocol))
+    return found
 
 
 def plots(data: PlotData) -> Iterator[Plot]:

@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from avtempo.benchmarks.reporting import Conditions, Mark, Plot, PlotData
+from avtempo.benchmarks.base import Benchmark
+from avtempo.benchmarks.reporting import Conditions, Judgement, Mark, Plot, PlotData, answer_judgements
 from avtempo.benchmarks.streamarena import EARLIEST_ALERT, LATEST_ALERT
-from avtempo.core.items import Item
+from avtempo.core.items import Item, Response
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -73,6 +74,10 @@ def reference_marks(item: Item, answer: Any) -> list[Mark]:
         marks += [Mark(event + EARLIEST_ALERT, event + LATEST_ALERT, "on time", "window")]
         marks += [Mark(event, event, answer["answer"])]
     return marks
+
+
+def judgements(benchmark: Benchmark, item: Item, answer: Any, response: Response, result: Any) -> list[Judgement]:
+    return answer_judgements(item, answer["answer"], response, result)
 
 
 def plots(data: PlotData) -> Iterator[Plot]:

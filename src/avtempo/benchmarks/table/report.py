@@ -1,9 +1,9 @@
-"""A row's moments, spans and alert windows on the timeline."""
+"""A row's moments, spans and alert windows on the timeline, and which rows a judge decides."""
 
 from typing import Any
 
 from avtempo.benchmarks.base import Benchmark
-from avtempo.benchmarks.reporting import Mark
+from avtempo.benchmarks.reporting import Judgement, Mark, answer_judgements
 from avtempo.benchmarks.table import ON_TIME
 from avtempo.core.items import Item, Response
 
@@ -24,3 +24,8 @@ def response_marks(benchmark: Benchmark, item: Item, response: Response, result:
     if isinstance(given, list):
         return [Mark(start, end, "span") for start, end in given]
     return [Mark(given, given, "moment")] if isinstance(given, int | float) else []
+
+
+def judgements(benchmark: Benchmark, item: Item, answer: Any, response: Response, result: Any) -> list[Judgement]:
+    is_judged = answer["kind"] in ("open", "alert")
+    return answer_judgements(item, answer.get("answer"), response, result) if is_judged else []
