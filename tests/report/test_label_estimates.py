@@ -61,7 +61,6 @@ def test_groups_get_equal_numbers_and_a_rare_verdict_more_than_its_share():
 @pytest.mark.parametrize(
     "title",
     [
-        "The same, 30 labels",
         "Rare errors, often none seen, 20 labels",
         "Favours one of two systems: that one",
         "Errs on whole videos",

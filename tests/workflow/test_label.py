@@ -187,10 +187,11 @@ def test_a_bad_sheet_is_named_and_changes_nothing(ran, label):
     label(ran)
     before, rows = corrected(ran), rows_of(sheet(ran))
     other = [rows[0] | {"label": "maybe"}, rows[1] | {"key": "r0"}, rows[2] | {"label": int(rows[2]["label"] == "no")}]
-    save(sheet(ran, 2), other)
+    save(sheet(ran, 2), [*other, rows[3] | {"label": "0", "comment": "5"}])
     message = label(ran, ok=False)
     assert f"sample-2.csv, line 2 ({rows[0]['key']}): the label 'maybe' is not yes or no" in message
     assert "line 3: no sample of this benchmark has the key 'r0'" in message
+    assert "If 0.5 is meant" in message
     assert "the label differs from that in sample-1.csv, line 4" in message
     save(sheet(ran, 2), [{"key": rows[0]["key"], "verdict": "no"}])
     assert "needs the columns `key` and `label`, and has key, verdict" in label(ran, ok=False)

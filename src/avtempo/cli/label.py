@@ -33,7 +33,9 @@ def add_to(commands: Commands) -> None:
     label.add_argument("--benchmark", metavar="NAME", help="only this one. By default, each that has a judge")
     drawing = label.add_argument_group("drawing a sample")
     drawing.add_argument("--more", action="store_true", help="draw a further sample, into a new file")
-    drawing.add_argument("--count", type=_count, metavar="N", help="rows for each benchmark. By default 200")
+    drawing.add_argument(
+        "--count", dest="size", type=_count, metavar="N", help="rows for each benchmark. By default 200"
+    )
     drawing.add_argument("--systems", type=_names, metavar="A,B", help="only these systems")
     drawing.add_argument("--tasks", type=_names, metavar="A,B", help="only these tasks")
     drawing.add_argument("--seed", type=int, help="by default 0")

@@ -28,7 +28,7 @@ _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 class Sample(NamedTuple):
     """What to draw. With no systems or tasks, all."""
 
-    count: int = 200
+    size: int = 200
     seed: int = 0
     systems: Sequence[str] = ()
     tasks: Sequence[str] = ()
@@ -87,10 +87,10 @@ def _candidates(config: Config, names: Sequence[str], sample: Sample) -> list[tu
 
 def _draw(results: Results, replies: list[JudgedReply], labels: _Labels, sample: Sample) -> Iterator[str]:
     store = labels.store
-    rows = draw(store, replies, labels.held, sample.count, sample.seed)
+    rows = draw(store, replies, labels.held, sample.size, sample.seed)
     store.save()  # first, so that no sheet exists without the record of its draw
     if not rows:
-        yield f"{results.name}: every judged reply is in a sample already."
+        yield f"{results.name}: each of these judged replies is in a sample already."
         return
     videos = {name: str(results.folder / info.path) for name, info in results.media.items() if info.status == "ok"}
     sheets.write_sheet(path := sheets.unused_sheet(labels.folder), rows, videos)

@@ -76,10 +76,13 @@ def _rows(path: Path, best: Mapping[str, int], faults: list[str]) -> Iterator[tu
             faults.append(f"{record.where}: {record.fault or 'this is no row of a table'}")
             continue
         cells = {name.casefold(): cell.strip() for name, cell in record.value.items()}
-        key, label = cells.get("key", "").casefold(), cells.get("label", "")
+        key, label, comment = cells.get("key", "").casefold(), cells.get("label", ""), cells.get("comment", "")
         try:
+            if label.isdecimal() and comment.isdecimal():  # a decimal comma, typed in a text editor
+                advice = f"If {label}.{comment} is meant, write that; if not, add a word to the comment"
+                raise BadRecord(f"the label {label} has the comment {comment}. {advice}")
             if key in best:
-                yield key, Filled(read_label(label, best[key]), cells.get("comment", ""), record.where)
+                yield key, Filled(read_label(label, best[key]), comment, record.where)
             elif label:
                 raise BadRecord(f"no sample of this benchmark has the key {key!r}")
         except BadRecord as fault:

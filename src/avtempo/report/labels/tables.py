@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from avtempo.benchmarks.reporting import Column
 from avtempo.report.bootstrap import FEW_SOURCES
 from avtempo.report.labels.check import CorrectedScore, JudgeCheck, LabelAgreement
 from avtempo.report.labels.estimates import FEWEST_LABELS, MOST_UNSAMPLED
@@ -76,10 +77,12 @@ def _corrected_table(check: JudgeCheck) -> Table:
     """The main columns, and any other whole task that could be corrected. Breakdowns are only in the file."""
     results = check.results
     done = {(one.task, one.metric) for one in check.scores if one.value is not None and one.n_labels}
-    columns = [*results.columns, *(column for column, total in results.totals.items() if not total.facet)]
-    columns = [column for column in dict.fromkeys(columns) if column in results.columns or column in done]
+    others = [column for column, total in results.totals.items() if not total.facet and column in done]
+    columns: dict[object, Column] = {}
+    for column in (*results.columns, *others):  # a pool of one task only repeats it
+        columns.setdefault((results.totals[column].terms, column[1]), column)
     sampled = {one.system for one in check.scores if one.n_labels}
-    shown = [one for column in columns for one in check.scores if (one.task, one.metric) == column]
+    shown = [one for column in columns.values() for one in check.scores if (one.task, one.metric) == column]
     shown = [one for one in shown if one.system in sampled]
     rows = [
         cells(
@@ -103,10 +106,12 @@ def _corrected_table(check: JudgeCheck) -> Table:
         )
     if any(one.value is not None and one.n_sources < FEW_SOURCES for one in shown):
         notes.append(f"With under {FEW_SOURCES} videos, an interval is rough.")
+    if any(one.value is not None and one.ci_low == one.ci_high for one in shown):
+        notes.append("An interval of no width means that all videos scored alike, not that the value is certain.")
     if any(one.n < one.n_total for one in shown):
         notes.append(f"{INCOMPLETE} Incomplete: items with no score are left out.")
-    if others := [system for system in results.systems if system not in sampled]:
-        notes.append(f"Not corrected, for want of labels: {some(others)}.")
+    if unsampled := [system for system in results.systems if system not in sampled]:
+        notes.append(f"Not corrected, for want of labels: {some(unsampled)}.")
     header = cells("Task", "Metric", "System", "By the judge", "Corrected", "Labelled")
     return Table("corrected", "Scores corrected by your labels", header, rows, notes, range(3, 6))
 
