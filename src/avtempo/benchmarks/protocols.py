@@ -19,6 +19,10 @@ class TwoProtocols(Benchmark):
     scale = 100
     embedded_grader = "rules"
     grading_keys = frozenset[str]()
+    released_rule: ClassVar[str] = ""
+    """How the official code reads a reply. It ends the definition of each official metric."""
+    careful_rule: ClassVar[str] = ""
+    """The same for our reading."""
 
     protocol: Literal["released", "careful"] = "released"
     """`released` asks and scores as the official code does, quirks included. `careful` mends those quirks."""
@@ -31,11 +35,21 @@ class TwoProtocols(Benchmark):
     def is_released(self) -> bool:
         return self.protocol == "released"
 
-    def by_protocol(self, *names: str, optional: bool = False) -> tuple[Metric, ...]:
+    def by_protocol(
+        self, *names: str, optional: bool = False, definitions: Mapping[str, str] = {}
+    ) -> tuple[Metric, ...]:
         """Under `released`, each official metric has our careful reading beside it."""
-        own = (Metric(name, ours=not self.is_released, optional=optional) for name in names)
-        careful = (Metric(f"{name}_careful", ours=True, rereads=name, optional=optional) for name in names)
-        return (*own, *careful) if self.is_released else tuple(own)
+
+        def defined(name: str, rule: str) -> str:
+            return f"{definitions.get(name, '')} {rule}".strip()
+
+        careful = [
+            Metric(name, ours=True, optional=optional, definition=defined(name, self.careful_rule)) for name in names
+        ]
+        if not self.is_released:
+            return tuple(careful)
+        official = (Metric(name, optional=optional, definition=defined(name, self.released_rule)) for name in names)
+        return (*official, *(one._replace(name=f"{one.name}_careful", rereads=one.name) for one in careful))
 
     def signature(self) -> dict[str, str]:
         return {"protocol": self.protocol}
@@ -56,7 +70,7 @@ class ByAccuracy(TwoProtocols):
 
     @property
     def accuracies(self) -> tuple[Metric, ...]:
-        return self.by_protocol("accuracy")
+        return self.by_protocol("accuracy", definitions={"accuracy": "100 if the reply is right."})
 
     def metrics(self) -> Mapping[str, Sequence[Metric]]:
         return {task: self.accuracies for tasks in self.groups.values() for task in tasks}

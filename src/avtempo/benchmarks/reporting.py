@@ -94,6 +94,8 @@ class ReportHooks(NamedTuple):
     """Its last argument is the grader's result, or None if the response was not graded."""
     verdict: Callable[[Any], Any] = lambda result: result
     """The grader's result as the explorer shows it."""
+    explanation: Callable[[Item, Any, Any, Mapping[str, float]], str] = lambda item, answer, result, scores: ""
+    """Why a response scored as it did, given the reference's answer, the grader's result and the item's scores."""
     plots: Callable[[PlotData], Iterable[Plot]] = lambda data: ()
     departures: Callable[[Conditions], Iterable[str]] = lambda conditions: ()
     """Each way in which a number's conditions differ from the paper's."""

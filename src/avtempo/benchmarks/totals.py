@@ -1,5 +1,6 @@
 """The numbers that a benchmark reports, and how each follows from its items' scores."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 
@@ -12,6 +13,21 @@ class Metric(NamedTuple):
     """The official metric that this one repeats with a careful reading of the replies. The report warns of a gap."""
     optional: bool = False
     """Whether some systems give nothing for it. If no reply does, failed items do not make it incomplete."""
+    definition: str = ""
+    """What one item's value means, in a sentence or two for the report."""
+
+
+TIOU = "tIoU is the overlap of two spans divided by their union."
+"""For definitions that use the word."""
+
+
+def span_definitions(thresholds: Iterable[float]) -> dict[str, str]:
+    """Of `r1@` each threshold and `miou`, on a scale of 100."""
+    recalls = {
+        f"r1@{least}": f"100 if the first span has a tIoU of {least} or more with a true one." for least in thresholds
+    }
+    named = recalls | {"miou": "100 times the tIoU of the first span with the true one."}
+    return {name: f"{text} {TIOU}" for name, text in named.items()}
 
 
 class Term(NamedTuple):

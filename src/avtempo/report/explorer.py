@@ -6,7 +6,7 @@ import json
 import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from avtempo.core import tables
 from avtempo.core.items import Call, Grade, Item, Response
 from avtempo.core.redaction import redact
 from avtempo.report.agreement import GraderPair
+from avtempo.report.explorer_index import index, item_scores
 from avtempo.report.results import Results
 from avtempo.report.usage import Usage, reply_flags
 
@@ -25,6 +26,21 @@ _LONGEST_ASIDE = 3_000
 _MOST_ROWS = 60
 
 Row = TypeVar("Row")
+
+
+class Labelled(Protocol):
+    """A response that the user labelled otherwise than the judge. Both values are on the item's scale."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def system(self) -> str: ...
+    @property
+    def judge(self) -> float: ...
+    @property
+    def label(self) -> float: ...
+    @property
+    def comment(self) -> str: ...
 
 
 def _pack(value: Any) -> str:
@@ -82,9 +98,15 @@ def _loader(table: pa.Table, row_type: type[Row]) -> Callable[[Sequence[Item]], 
 class Explorer:
     """Also counts usage, so that each response is read only once."""
 
-    def __init__(self, results: Results, links: Mapping[str, str], pairs: Sequence[GraderPair]) -> None:
+    def __init__(
+        self,
+        results: Results,
+        links: Mapping[str, str],
+        pairs: Sequence[GraderPair],
+        labelled: Sequence[Labelled] = (),
+    ) -> None:
         self._results, self._links, self._hooks = results, links, results.hooks
-        self._metrics = {task: [one.name for one in metrics] for task, metrics in results.benchmark.metrics().items()}
+        self._labels = {(one.system, one.id): [one.label, one.judge, one.comment] for one in labelled}
         self._regraded: dict[tuple[str, str], list[list[Any]]] = {}
         for pair in (pair for pair in pairs if results.name in pair.names):
             for one in pair.disagreements:
@@ -94,20 +116,27 @@ class Explorer:
         self.blocks = {f"items-{number}": _pack(list(map(self._item, items))) for number, items in self._item_blocks()}
         grades = tables.read_arrow(results.grades_path)
         owners = np.array(grades["system"].to_pylist())
-        flags = [self._system(system, grades.filter(pa.array(owners == system))) for system in results.systems]
-        self.blocks["index"] = _pack(self._index(flags))
+        self._flags: list[list[str]] = []
+        self._scores: list[list[list[float | None]]] = []
+        for system in results.systems:
+            self._add_system(system, grades.filter(pa.array(owners == system)))
+        self.blocks["index"] = _pack(index(results, self._flags, self._scores) | {"block": _BLOCK})
 
     def _item_blocks(self) -> Iterator[tuple[int, list[Item]]]:
         items = self._results.items
         return enumerate(items[start : start + _BLOCK] for start in range(0, len(items), _BLOCK))
 
+    def _duration(self, item: Item) -> float | None:
+        info = self._results.media.get(item.video)
+        return (info and info.duration) or item.duration
+
     def _item(self, item: Item) -> dict[str, Any]:
-        reference, info = self._results.references.get(item.id), self._results.media.get(item.video)
+        reference = self._results.references.get(item.id)
         return {
             "kind": item.kind,
             "video": item.video,
             "link": self._links.get(item.video),
-            "duration": (info and info.duration) or item.duration,
+            "duration": self._duration(item),
             "time": item.time,
             "question": item.question,
             "prompt": item.prompt,
@@ -117,39 +146,52 @@ class Explorer:
             "marks": _marks(self._hooks.reference_marks(item, reference.answer)) if reference else [],
         }
 
-    def _system(self, system: str, grades: pa.Table) -> list[str]:
-        """Packs its responses, and returns what the filters need to know of each."""
+    def _add_system(self, system: str, grades: pa.Table) -> None:
+        """Packs its responses, and notes what the filters need to know of each."""
         results, usage, flags = self._results, self.usages[system], []
         responses_of = _loader(tables.read_arrow(results.responses_path(system)), Response)
-        grades_of = _loader(grades, Grade)
+        grades_of, scores = _loader(grades, Grade), item_scores(results, system)
+        is_driven = not results.config.systems[system].needs().is_import
         for number, items in self._item_blocks():
             responses, verdicts, block = responses_of(items), grades_of(items), []
             for item in items:
-                status, reason = results.scores[system].unscored.get(results.position[item.id], ("scored", ""))
+                position = results.position[item.id]
+                status, reason = results.scores[system].unscored.get(position, ("scored", ""))
                 response = responses.get(item.id) or Response(item.id, "failed")
                 grade = verdicts.get(item.id) or Grade(system, item.id, "failed")
                 usage.add(item, response, grade)
-                regraded = self._regraded.get((system, item.id), [])
-                flags.append(
-                    ",".join([status, *reply_flags(item, response, grade), *(["graders"] if regraded else [])])
-                )
-                block.append(self._response(system, item, response, grade) | {"reason": reason, "regraded": regraded})
+                disputes = {
+                    "graders": self._regraded.get((system, item.id)),
+                    "labels": self._labels.get((system, item.id)),
+                }
+                flags.append(",".join([status, *reply_flags(item, response, grade), *filter(disputes.get, disputes)]))
+                outcome = {
+                    "reason": reason,
+                    "why": self._explanation(item, grade, scores[position]),
+                    "stopped": self._stop(item, response) if is_driven else None,
+                }
+                block.append(self._response(item, response, grade) | outcome | disputes)
             self.blocks[f"{results.systems.index(system)}-{number}"] = _pack(block)
         usage.add_streams(results, system)
-        return flags
+        self._flags.append(flags)
+        self._scores.append([list(one.values()) for one in scores])
 
-    def _value(self, system: str, metric: str, index: int) -> float | None:
-        series = self._results.scores[system].metrics.get(metric)
-        value = series.values.item(index) if series else math.nan
-        return round(value, 4) if math.isfinite(value) else None
+    def _explanation(self, item: Item, grade: Grade, scores: Mapping[str, float | None]) -> str:
+        if grade.status != "ok":
+            return ""
+        known = {metric: value for metric, value in scores.items() if value is not None}
+        return self._hooks.explanation(item, self._results.references[item.id].answer, grade.result, known)
 
-    def _response(self, system: str, item: Item, response: Response, grade: Grade) -> dict[str, Any]:
-        index = self._results.position[item.id]
-        values = ((metric, self._value(system, metric, index)) for metric in self._metrics.get(item.task, ()))
+    def _stop(self, item: Item, response: Response) -> float | None:
+        """When the driver stopped a watch that was still open, if that was before the end of the video."""
+        is_open = response.status == "ok" and (item.repeats or not response.utterances)
+        is_early = item.until is not None and item.until < (self._duration(item) or math.inf)
+        return item.until if item.kind == "watch" and is_open and is_early else None
+
+    def _response(self, item: Item, response: Response, grade: Grade) -> dict[str, Any]:
         evidence = sorted({time for step in response.trace for time in step.evidence_times})
         marks = self._hooks.response_marks(self._results.benchmark, item, response, grade.result)
         return {
-            "scores": [[metric, value] for metric, value in values if value is not None],
             "said": [[one.start, one.end, _shortened(one.text, _LONGEST_REPLY)] for one in response.utterances],
             "latency": response.latency if response.calls else None,
             "result": None if grade.result is None else self._hooks.verdict(grade.result),
@@ -166,23 +208,4 @@ class Explorer:
                     for step in _ends(response.trace)
                 ],
             ],
-        }
-
-    def _index(self, flags: list[list[str]]) -> dict[str, Any]:
-        results = self._results
-        main = [results.main_metrics.get(item.task, "") for item in results.items]
-        return {
-            "block": _BLOCK,
-            "scale": results.benchmark.scale,
-            "digits": results.digits,
-            "grader": "Normalized" if results.benchmark.blind else "Verdict",
-            "systems": results.systems,
-            "metrics": list(results.main_metrics.items()),
-            "ids": [item.id for item in results.items],
-            "tasks": [item.task for item in results.items],
-            "questions": [item.question[:200] for item in results.items],
-            "values": [
-                [self._value(system, metric, index) for index, metric in enumerate(main)] for system in results.systems
-            ],
-            "flags": flags,
         }

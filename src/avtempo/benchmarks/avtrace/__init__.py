@@ -7,24 +7,64 @@ from typing import Any
 from pydantic import field_validator
 
 from avtempo.benchmarks.base import Benchmark, Metric
+from avtempo.benchmarks.totals import TIOU
 
 UNSURE_ADVICE = "To have a model read such replies, set normalizer: [rules, MODEL]."
 
+_WORDS = "F1 of the words that {} shares with the reference, in any order and letter case."
+_ROUGE_L = Metric("rouge_l", definition="F1 of the longest sequence of words that both texts have in the same order.")
+_STEPS_MATCH = f"Two steps match if their tIoU and the F1 of their words both reach 0.5. {TIOU}"
+
 METRICS = {
-    "Cat1": (Metric("acc@0.5s"), Metric("acc@1s"), Metric("mae", "lower")),
-    "Cat2": (Metric("f1@0.3"), Metric("f1@0.5"), Metric("f1@0.7"), Metric("matched_tiou", ours=True)),
-    "Cat3": (Metric("accuracy"), Metric("yes_rate", None)),
-    "Cat4": (Metric("token_f1"), Metric("rouge_l"), Metric("exact_match")),
-    "Cat5": (Metric("tiou"), Metric("text_f1"), Metric("rouge_l"), Metric("joint", ours=True)),
-    "Cat6": (Metric("ordered_step_f1"), Metric("unordered_step_f1"), Metric("exact_chain", ours=True)),
+    "Cat1": (
+        *(Metric(f"acc@{most}s", definition=f"1 if the answer is within {most} s of the onset.") for most in (0.5, 1)),
+        Metric("mae", "lower", definition="Seconds between the answer and the onset. An invalid reply has none."),
+    ),
+    "Cat2": (
+        *(
+            Metric(
+                f"f1@{least}", definition=f"F1 of the spans, matched one to one at a tIoU of {least} or more. {TIOU}"
+            )
+            for least in (0.3, 0.5, 0.7)
+        ),
+        Metric(
+            "matched_tiou",
+            ours=True,
+            definition="The total tIoU of the best one-to-one matching, divided by the number of reference spans.",
+        ),
+    ),
+    "Cat3": (
+        Metric("accuracy", definition="1 if the answer, yes or no, is the reference's."),
+        Metric("yes_rate", None, definition="1 if the answer is yes. It shows bias, so higher is not better."),
+    ),
+    "Cat4": (
+        Metric("token_f1", definition=_WORDS.format("the answer")),
+        _ROUGE_L,
+        Metric("exact_match", definition="1 if the answer has just the reference's words, in their order."),
+    ),
+    "Cat5": (
+        Metric("tiou", definition=f"The tIoU of the answer's span with the reference's. {TIOU}"),
+        Metric("text_f1", definition=_WORDS.format("the description")),
+        _ROUGE_L,
+        Metric("joint", ours=True, definition="The square root of tiou × text_f1, so it is 0 if either is."),
+    ),
+    "Cat6": (
+        Metric("ordered_step_f1", definition=f"F1 of the steps that match in the reference's order. {_STEPS_MATCH}"),
+        Metric("unordered_step_f1", definition="F1 of the steps that match one to one, in any order."),
+        Metric("exact_chain", ours=True, definition="1 if every step matches in its place, with none left over."),
+    ),
     "Cat7": (
-        Metric("anchor_tiou"),
-        Metric("target_tiou"),
-        Metric("text_f1"),
-        Metric("rouge_l"),
-        Metric("joint", ours=True),
+        Metric("anchor_tiou", definition=f"The tIoU of the answer's anchor span with the reference's. {TIOU}"),
+        Metric("target_tiou", definition="The tIoU of the answer's target span with the reference's."),
+        Metric("text_f1", definition=_WORDS.format("the answer's text")),
+        _ROUGE_L,
+        Metric("joint", ours=True, definition="The square root of anchor_tiou × target_tiou, times text_f1."),
     ),
 }
+_RATES = (
+    Metric("valid_rate", definition="1 if the normalizer found an answer. A reply without one scores 0."),
+    Metric("parse_rate", definition="1 if the reply's first JSON value was a valid answer as it stood."),
+)
 
 
 class AVTrace(Benchmark):
@@ -77,7 +117,7 @@ class AVTrace(Benchmark):
         return {"first_normalizer": "rules"} if self.rules_first else {}
 
     def metrics(self) -> Mapping[str, Sequence[Metric]]:
-        return {task: (*own, Metric("valid_rate"), Metric("parse_rate")) for task, own in METRICS.items()}
+        return {task: (*own, *_RATES) for task, own in METRICS.items()}
 
     def caveats(self, model_names: Sequence[str]) -> list[str]:
         caveats = ["AVTrace's prompts are unpublished. Ours differ, so any comparison with its paper is approximate."]

@@ -11,7 +11,7 @@ from avtempo.scoring.text import bag_f1, exact_match, rouge_l, token_f1, tokens
 
 # Thresholds are inclusive, and in floats 1.1 - 0.6 is above 0.5.
 _SLACK = 1e-9
-_STEP_THRESHOLD = 0.5
+STEP_THRESHOLD = 0.5
 
 Record = Mapping[str, Any]
 
@@ -37,7 +37,7 @@ def _spans(answer: Sequence[Record], reference: Record | Sequence[Record]) -> tu
     spans = [reference] if isinstance(reference, Mapping) else reference
     overlaps = [[tiou(given, span) for span in spans] for given in answer]
     matched = (
-        _best_matching([[_reaches(overlap, threshold) for overlap in row] for row in overlaps])
+        _best_matching([[reaches(overlap, threshold) for overlap in row] for row in overlaps])
         for threshold in (0.3, 0.5, 0.7)
     )
     return *(2 * count / (len(answer) + len(spans)) for count in matched), _best_matching(overlaps) / len(spans)
@@ -62,7 +62,7 @@ def _chain(answer: Sequence[Record], reference: Sequence[Record]) -> tuple[float
     given, wanted = ([(step, Counter(tokens(step["step"]))) for step in steps] for steps in (answer, reference))
     hits = [
         [
-            _reaches(tiou(a, b), _STEP_THRESHOLD) and _reaches(bag_f1(a_words, b_words), _STEP_THRESHOLD)
+            reaches(tiou(a, b), STEP_THRESHOLD) and reaches(bag_f1(a_words, b_words), STEP_THRESHOLD)
             for b, b_words in wanted
         ]
         for a, a_words in given
@@ -77,7 +77,7 @@ def _conditioned(answer: Record, reference: Record) -> tuple[float, ...]:
     return anchor, target, f1, rouge_l(*texts), math.sqrt(anchor * target) * f1
 
 
-def _reaches(value: float, threshold: float) -> bool:
+def reaches(value: float, threshold: float) -> bool:
     return value >= threshold - _SLACK
 
 

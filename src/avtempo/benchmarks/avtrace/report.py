@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from avtempo.benchmarks.avtrace import release
+from avtempo.benchmarks.avtrace.explanations import explanation as explanation
 from avtempo.benchmarks.base import Benchmark
 from avtempo.benchmarks.reporting import Conditions, Mark, Plot, PlotData, unlabelled
 from avtempo.core.items import Item, Response
@@ -84,6 +85,11 @@ def _text_against_time(data: PlotData, systems: list[str], task: str, timing: st
 
 def response_marks(benchmark: Benchmark, item: Item, response: Response, result: Any) -> list[Mark]:
     return reference_marks(item, result["answer"]) if result else []
+
+
+def verdict(result: Any) -> Any:
+    """The normalizer's `why` says how the reply was read. If it could not be, the explanation quotes it."""
+    return {"answer": result["answer"], "reading": "" if result["answer"] is None else result.get("why")}
 
 
 def plots(data: PlotData) -> Iterator[Plot]:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from avtempo.benchmarks.base import Metric
 from avtempo.benchmarks.protocols import Grounding
+from avtempo.benchmarks.totals import span_definitions
 
 TASK = "all"
 THRESHOLDS = (0.3, 0.5, 0.7)
@@ -19,10 +20,12 @@ class CharadesSTA(Grounding):
     prompt_folder = Path(__file__).parent / "prompts"
     release_files = (FILE,)
     columns = tuple((TASK, name) for name in METRICS)
+    released_rule = "The reply is read as TimeChat's scorer reads it."
+    careful_rule = "The reply is read by our rules, and scores 0 if they find no span."
     media_advice = "Name the folder Charades_v1_480, or its zip under `archives:`, as the preset charades-sta does."
 
     protocol: Literal["released", "careful"] = "released"
     """`released` reads replies as TimeChat's scorer does, with our reading beside it. `careful` gives ours alone."""
 
     def metrics(self) -> Mapping[str, Sequence[Metric]]:
-        return {TASK: self.by_protocol(*METRICS)}
+        return {TASK: self.by_protocol(*METRICS, definitions=span_definitions(THRESHOLDS))}

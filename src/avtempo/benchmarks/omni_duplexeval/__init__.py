@@ -24,8 +24,31 @@ REMINDERS = ("PR_event_reminder", "PR_post_event_reminder", CORRECTION)
 TASKS = (*DESCRIPTIONS, *REMINDERS)
 
 _JUDGE_RESOLUTION = (1280, 720)
-_SILENT_SHARE = Metric("silent_share", None, ours=True)
-_FAILURES = tuple(Metric(name, "lower", ours=True) for name in ("no_answer", "partly_right", "wrong"))
+_SILENT_SHARE = Metric(
+    "silent_share", None, ours=True, definition="The percentage of the clip's seconds in which nothing is said."
+)
+_JUDGED = (
+    Metric("score", definition="The mean of content and temporal."),
+    Metric("content", definition="The judge's mark for all that was said, out of 3, as a percentage."),
+    Metric(
+        "temporal",
+        definition="How well each relevant sentence fits the video just before it: the judge's mean mark out of 3, as "
+        "a percentage. Under the paper's protocol it is multiplied by the share of sentences that are relevant.",
+    ),
+)
+_CONTENT_BY_WORDS = Metric(
+    "content", ours=True, definition="100 times the F1 of the words that were said, against the nearer reference."
+)
+_SUCCESS = Metric(
+    "score",
+    definition="100 if the judge accepts what was said in the window after every event. A correction, or a reminder "
+    "with no time, is judged on all that was said.",
+)
+_FAILURES = (
+    Metric("no_answer", "lower", ours=True, definition="100 if nothing was said in any event's window."),
+    Metric("partly_right", "lower", ours=True, definition="100 if some of the events succeed, but not all."),
+    Metric("wrong", "lower", ours=True, definition="100 if something was said in a window, and no event succeeds."),
+)
 
 
 def task_named(name: str) -> str | None:
@@ -89,9 +112,8 @@ class OmniDuplexEval(Benchmark):
 
     def metrics(self) -> Mapping[str, Sequence[Metric]]:
         by_words = self.grader_model is None
-        judged = ("content",) if by_words else ("score", "content", "temporal")
-        description = (*(Metric(name, ours=by_words) for name in judged), _SILENT_SHARE)
-        reminder = (Metric("score", ours=by_words), *_FAILURES, _SILENT_SHARE)
+        description = (_CONTENT_BY_WORDS, _SILENT_SHARE) if by_words else (*_JUDGED, _SILENT_SHARE)
+        reminder = (_SUCCESS._replace(ours=by_words), *_FAILURES, _SILENT_SHARE)
         return {task: description if task in DESCRIPTIONS else reminder for task in TASKS}
 
     def totals(self, facets: Mapping[str, set[tuple[str, str]]]) -> list[Total]:
@@ -100,12 +122,13 @@ class OmniDuplexEval(Benchmark):
         means = tuple(Term(1 / len(DESCRIPTIONS), (task,)) for task in DESCRIPTIONS)
         pool = (Term(1.0, REMINDERS),)
         halves = tuple(Term(term.weight / 2, term.tasks) for term in (*means, *pool))
+        overall = Metric("score", definition="The mean of the scores of RTD and PR.")
         return [
             *(total for total in own if total.task in DESCRIPTIONS),
             *(Total("RTD", metric, means) for metric in metrics[DESCRIPTIONS[0]]),
             *(total for total in own if total.task in REMINDERS),
             *(Total("PR", metric, pool) for metric in metrics[CORRECTION]),
-            *([Total("overall", Metric("score"), halves)] if self.grader_model else []),
+            *([Total("overall", overall, halves)] if self.grader_model else []),
         ]
 
     def signature(self) -> dict[str, str]:

@@ -29,6 +29,10 @@ class OVOBench(ByAccuracy):
         ("overall", "accuracy"),
     )
     missing_in_paper = "wrong"
+    released_rule = (
+        "The right letter, Yes or No may stand anywhere, even in a word. For a count, all digits are joined."
+    )
+    careful_rule = "It must give just one option, verdict or count."
     media_advice = "List the release's src_videos folder or its archives under `media:`. The cut clips will not do."
 
     annotations: Location = f"{_REPOSITORY}/data/{FILE}"

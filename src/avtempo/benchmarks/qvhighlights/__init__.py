@@ -8,6 +8,7 @@ from pydantic import NonNegativeFloat
 
 from avtempo.benchmarks.base import Metric
 from avtempo.benchmarks.protocols import Grounding
+from avtempo.benchmarks.totals import span_definitions
 
 TASK = "all"
 METRICS = ("r1@0.5", "r1@0.7", "map@0.5", "map@0.75", "map", "highlight_map", "hit@1")
@@ -18,6 +19,13 @@ OFFICIAL_SHA256 = {
     "val": "f668a1eaea156ec5315e14718999cea043a8cf948d3cafbd8e8d655318c3cd02",
     "test": "bd50ec6bb5dd3f72571126ba5fdc7418efdd9219a9487984e483a02e2ce5d493",
 }
+_DEFINITIONS = span_definitions((0.5, 0.7)) | {
+    "map@0.5": "The average precision of up to ten ranked spans, each a hit at a tIoU of 0.5 or more.",
+    "map@0.75": "The average precision of up to ten ranked spans, each a hit at a tIoU of 0.75 or more.",
+    "map": "The average precision of up to ten ranked spans, averaged over tIoU thresholds from 0.5 to 0.95.",
+    "highlight_map": "The average precision of the clips' ratings, against each annotator's “very good” clips.",
+    "hit@1": "100 if some annotator called the top-rated clip “very good”.",
+}
 
 
 class QVHighlights(Grounding):
@@ -25,6 +33,10 @@ class QVHighlights(Grounding):
     prompt_folder = Path(__file__).parent / "prompts"
     release_files = tuple(FILES.values())
     columns = tuple((TASK, name) for name in METRICS)
+    released_rule = "It follows the official scorer."
+    careful_rule = (
+        "It follows our rules: the most confident span is first, a reversed one misses, and tied clips share."
+    )
     media_advice = "Name the folder of its videos, or their archive under `archives:`, as the preset qvhighlights does."
 
     # The release counts lengths in whole clips of two seconds.
@@ -37,7 +49,7 @@ class QVHighlights(Grounding):
     """`released` gives the official scorer's numbers, with ours beside them. `careful` gives ours alone."""
 
     def metrics(self) -> Mapping[str, Sequence[Metric]]:
-        return {TASK: self.by_protocol(*METRICS, optional=True)}
+        return {TASK: self.by_protocol(*METRICS, optional=True, definitions=_DEFINITIONS)}
 
     def signature(self) -> dict[str, str]:
         return super().signature() | ({"highlights": "asked"} if self.highlights else {})

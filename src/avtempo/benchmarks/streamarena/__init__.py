@@ -18,7 +18,15 @@ ASKS = ("RTP", "HR", "Tool")
 ON_TIME = AlertWindow(-0.5, 2.0)
 EARLIEST_ALERT, LATEST_ALERT = ON_TIME
 
-_ACCURACY, _LATENCY = Metric("accuracy"), Metric("latency", "lower")
+_ACCURACY = Metric("accuracy", definition="100 if the judge finds the reference's main fact in the answer.")
+_LATENCY = Metric("latency", "lower", definition="Seconds from the question to the answer, searches included.")
+_ALERT_METRICS = (
+    Metric("accuracy", definition="100 if the first alert is on time, and the judge finds it to be about the event."),
+    Metric(
+        "timing",
+        definition=f"100 if the first alert is {-EARLIEST_ALERT:g} s before the event to {LATEST_ALERT:g} s after.",
+    ),
+)
 
 
 class StreamArena(Benchmark):
@@ -66,7 +74,7 @@ class StreamArena(Benchmark):
         return self.judge
 
     def metrics(self) -> Mapping[str, Sequence[Metric]]:
-        return dict.fromkeys(ASKS, (_ACCURACY, _LATENCY)) | {"Pro": (_ACCURACY, Metric("timing"))}
+        return dict.fromkeys(ASKS, (_ACCURACY, _LATENCY)) | {"Pro": _ALERT_METRICS}
 
     def totals(self, facets: Mapping[str, set[tuple[str, str]]]) -> list[Total]:
         pooled = (Term(1.0, ASKS),)

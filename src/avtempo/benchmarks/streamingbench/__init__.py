@@ -57,6 +57,8 @@ class StreamingBench(ByAccuracy):
         ("overall", "accuracy"),
     )
     missing_in_paper = "left_out"
+    released_rule = "A choice is its first character. Proactive output must be on time and hold the expected text."
+    careful_rule = "It must pick just one option. Proactive output must be on time and hold the expected whole words."
     media_advice = "List the release's zips under `media:`, or the folder of videos that its preprocess.sh makes."
 
     annotations: Location = f"{_REPOSITORY}/src/data/"
@@ -67,7 +69,8 @@ class StreamingBench(ByAccuracy):
     """The key that holds the reply in an imported questions file. It is needed only if several keys were added."""
 
     def metrics(self) -> Mapping[str, Sequence[Metric]]:
-        return {**super().metrics(), "PO": (*self.accuracies, Metric("timing"))}
+        timing = Metric("timing", definition=f"100 if the first output is within {ON_TIME} s of the event.")
+        return {**super().metrics(), "PO": (*self.accuracies, timing)}
 
     def totals(self, facets: Mapping[str, set[tuple[str, str]]]) -> list[Total]:
         """Groups and overall pool their questions."""

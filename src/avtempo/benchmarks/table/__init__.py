@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PrivateAttr
 
 from avtempo.benchmarks.base import Benchmark, Metric, Term, Total
+from avtempo.benchmarks.totals import span_definitions
 from avtempo.core.files import digest
 from avtempo.core.settings import Name, Settings
 from avtempo.scoring import JUDGE_PROMPTS
@@ -19,12 +20,26 @@ THRESHOLDS = (0.3, 0.5, 0.7)
 ON_TIME = AlertWindow(-0.5, 2.0)
 """StreamArena's. A row's `end` replaces the later bound."""
 
+# One metric for three kinds, so that `overall` pools them.
+_ACCURACY = Metric(
+    "accuracy",
+    definition="100 if the right option is picked, or the judge accepts an open answer. An alert must be on time, and "
+    "say what the row's answer says if it has one.",
+)
+_TIMING = Metric(
+    "timing",
+    definition=f"100 if the first alert is from {-ON_TIME.earliest:g} s before the event to the row's end, which by "
+    f"default is {ON_TIME.latest:g} s after it.",
+)
 METRICS: dict[str, tuple[Metric, ...]] = {
-    "choice": (Metric("accuracy"),),
-    "open": (Metric("accuracy"),),
-    "moment": (Metric("acc@1s"), Metric("mae", "lower")),
-    "span": (*(Metric(f"r1@{threshold}") for threshold in THRESHOLDS), Metric("miou")),
-    "alert": (Metric("timing"), Metric("accuracy")),
+    "choice": (_ACCURACY,),
+    "open": (_ACCURACY,),
+    "moment": (
+        Metric("acc@1s", definition="100 if the answer is within 1 s of the moment."),
+        Metric("mae", "lower", definition="Seconds between the answer and the moment. An unreadable reply has none."),
+    ),
+    "span": tuple(Metric(name, definition=text) for name, text in span_definitions(THRESHOLDS).items()),
+    "alert": (_TIMING, _ACCURACY),
 }
 _MAIN_METRIC = {"choice": "accuracy", "open": "accuracy", "moment": "acc@1s", "span": "r1@0.5", "alert": "accuracy"}
 

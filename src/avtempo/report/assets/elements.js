@@ -22,15 +22,6 @@ function clock(seconds) {
   return `${Math.floor(rounded / 60)}:${rest < 10 ? "0" : ""}${rest}`;
 }
 
-const unpacked = new Map();
-
-function unpack(benchmark, name) {
-  const id = `data/${benchmark}/${name}`;
-  if (!unpacked.has(id)) {
-    const text = atob(document.getElementById(id).textContent);
-    const bytes = new Uint8Array(text.length);
-    for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
-    unpacked.set(id, new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json());
-  }
-  return unpacked.get(id);
-}
+const pane = (id) => document.getElementById(id);
+// With such a key held, a click or a key press is the browser's to handle.
+const isModified = (event) => event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;

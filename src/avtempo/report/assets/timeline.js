@@ -12,7 +12,7 @@ class Timeline {
   constructor(item, lanes, seek) {
     Object.assign(this, { item, lanes, seek, now: 0, node: element("div") });
     const times = lanes.flatMap((lane) => lane.marks.flatMap(([start, end]) => [start, end]));
-    if (item.time !== null) times.push(item.time);
+    times.push(...[item.time, ...lanes.map((lane) => lane.stopped)].filter(Number.isFinite));
     const latest = times.reduce((a, b) => Math.max(a, b), 0);
     this.whole = [0, item.duration || latest * 1.05 || 1];
     const last = Math.min(latest, this.whole[1]);
@@ -42,13 +42,21 @@ class Timeline {
       onmousemove: (event) => { overlay.title = this.describe(event); },
       onkeydown: (event) => {
         const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-        if (step) this.seek(Math.min(this.whole[1], Math.max(0, this.now + step)));
+        if (!step || isModified(event)) return;
+        event.preventDefault();
+        this.seek(Math.min(this.whole[1], Math.max(0, this.now + step)));
       },
     }, this.limit(), this.playhead);
     this.overlay = overlay;
     const lanes = this.lanes.map((lane) => this.lane(lane));
-    this.node.replaceChildren(element("div", { class: "timeline" }, lanes, this.axis(), overlay), this.key());
+    const style = `--longest-name:${Math.max(...this.lanes.map((lane) => lane.name.length))}`;
+    this.node.replaceChildren(element("div", { class: "timeline", style }, lanes, this.axis(), overlay), this.key());
     this.moveTo(this.now);
+  }
+
+  toggleZoom() {
+    this.draw(this.range === this.close ? this.whole : this.close);
+    this.node.querySelector("button").focus();
   }
 
   timeAt(event) {
@@ -58,7 +66,7 @@ class Timeline {
   }
 
   describe(event) {
-    const mark = document.elementsFromPoint(event.clientX, event.clientY).find((node) => node.matches(".mark"));
+    const mark = document.elementsFromPoint(event.clientX, event.clientY).find((node) => node.matches(".mark, .stop"));
     return mark ? mark.title : clock(this.timeAt(event));
   }
 
@@ -91,8 +99,13 @@ class Timeline {
     const sent = this.sent(lane);
     const height = Math.max(1, ends.length) * MARK_ROW + (sent ? 14 : 4);
     return element("div", { class: `lane${lane.isReference ? " reference" : ""}` },
-      element("span", { title: lane.name }, lane.name),
-      element("div", { class: "track", style: `height:${height}px` }, marks, sent));
+      element("span", {}, lane.name),
+      element("div", { class: "track", style: `height:${height}px` }, this.stop(lane), marks, sent));
+  }
+
+  stop({ stopped }) {
+    return Number.isFinite(stopped) &&
+      element("div", { class: "stop", title: `Stopped at ${clock(stopped)}`, style: `left:${this.percent(stopped)}` });
   }
 
   // Thousands of frames are one path, not thousands of elements.
@@ -136,17 +149,19 @@ class Timeline {
       [answers(this.lanes.slice(1)), "background:var(--accent)", kind === "ask" ? "answer" : "spoken"],
       [time !== null, "width:3px;border-left:2px dashed var(--bad)",
         kind === "ask" ? `cutoff: nothing from ${clock(time)} on is sent` : `asked at ${clock(time)}`],
-      [anyMark("evidence"), "background:#7a5ca8", "context or evidence"],
-      [anyMark("window"), "background:#bfe5cb", "window"],
-      [anySent("frames"), "background:repeating-linear-gradient(90deg,#39434f 0 1px,#fff 1px 4px)", "frames sent"],
+      [anyMark("evidence"), "background:var(--evidence)", "context or evidence"],
+      [anyMark("window"), "background:var(--window)", "window"],
+      [anySent("frames"), "background:repeating-linear-gradient(90deg,var(--ink) 0 1px,transparent 1px 4px)", "frames sent"],
       [anySent("sound"), "background:#e69f00;height:3px", "sound sent"],
-      [anySent("file"), "background:#9aa5b1;height:5px", "file sent"],
+      [anySent("file"), "background:var(--rule);height:5px", "file sent"],
     ];
+    const stopped = this.lanes.map((lane) => lane.stopped).find(Number.isFinite);
     const zoomed = this.range === this.close;
     return element("div", { class: "key" }, this.position,
       entries.map(([shown, style, label]) => shown && element("span", {}, element("i", { style }), label)),
+      stopped !== undefined && element("span", {}, element("i", { class: "stopped" }), `watch stopped at ${clock(stopped)}`),
       element("span", {}, "Click the timeline to seek."),
-      this.canZoom && element("button", { type: "button", onclick: () => this.draw(zoomed ? this.whole : this.close) },
+      this.canZoom && element("button", { type: "button", onclick: () => this.toggleZoom() },
         zoomed ? "Show the whole video" : "Zoom in"));
   }
 }

@@ -1,0 +1,59 @@
+// The blocks that report/explorer.py packs into the page.
+const unpacked = new Map();
+const benchmarks = new Map();
+
+function unpack(benchmark, name) {
+  const id = `data/${benchmark}/${name}`;
+  if (!unpacked.has(id)) {
+    const text = atob(document.getElementById(id).textContent);
+    const bytes = new Uint8Array(text.length);
+    for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+    unpacked.set(id, new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json());
+  }
+  return unpacked.get(id);
+}
+
+// An item is known by its position in `ids`, and a system by its position in `systems`.
+class Benchmark {
+  static load(name) {
+    if (!benchmarks.has(name)) benchmarks.set(name, unpack(name, "index").then((index) => new Benchmark(name, index)));
+    return benchmarks.get(name);
+  }
+
+  constructor(name, index) {
+    Object.assign(this, index, { name, metrics: new Map(index.metrics), pools: new Map(index.pools) });
+    const natural = new Intl.Collator("en", { numeric: true }).compare;
+    this.order = [...this.ids.keys()].sort((a, b) => natural(this.ids[a], this.ids[b]));
+  }
+
+  // Of a task, or of a total that pools items. With neither, all.
+  itemsOf(task) {
+    const pool = new Set(this.pools.get(task));
+    return this.order.filter((position) => !task || this.tasks[position] === task || pool.has(position));
+  }
+
+  metricsOf(position) {
+    return this.metrics.get(this.tasks[position]) ?? [];
+  }
+
+  // Here and in `score`, no name means the item's main metric.
+  metric(position, name) {
+    return this.metricsOf(position).find((metric) => metric.name === (name || this.main[position]));
+  }
+
+  score(system, position, name) {
+    return this.scores[system][position][this.metricsOf(position).indexOf(this.metric(position, name))] ?? null;
+  }
+
+  // The first is the item's status.
+  flagsOf(system, position) {
+    return this.flags[system][position].split(",");
+  }
+
+  // The item, and then each system's reply to it.
+  async records(position, systems) {
+    const block = Math.floor(position / this.block);
+    const blocks = await Promise.all(["items", ...systems].map((name) => unpack(this.name, `${name}-${block}`)));
+    return blocks.map((rows) => rows[position % this.block]);
+  }
+}

@@ -1,0 +1,60 @@
+// One system's reply to the open item, and what was made of it.
+function folded(title, [count, rows], header, cellsOf) {
+  const part = rows.length < count ? `, the first and last ${rows.length} shown` : "";
+  return count > 0 && element("details", {}, element("summary", {}, `${title} (${count}${part})`),
+    element("div", { class: "scroll" }, table(header, rows.map(cellsOf))));
+}
+
+const quiet = (words) => element("span", { class: "quiet" }, words);
+const prose = (words) => element("div", { class: "prose" }, words);
+const verbatim = (words) => element("pre", {}, words);
+const replyText = (words) => words.trim() ? verbatim(words) : quiet("The reply is empty.");
+
+function saidRows({ said, stopped, reason }, item, moment) {
+  const stop = stopped !== null && `the watch was stopped at ${clock(stopped)}, when an alert could no longer count.`;
+  if (!said.length) {
+    const silence = item.kind === "ask" ? "The reply is empty." : "It said nothing.";
+    return reason ? [] : [["Reply", quiet(stop ? `No alert had come before ${stop}` : silence)]];
+  }
+  const words = item.kind === "ask" ? said.map((one) => replyText(one[2]))
+    : table(["When", "Said"], said.map(([start, , text]) => [moment(start), replyText(text)]));
+  return [["Reply", [words, stop && quiet(`Then ${stop}`)]]];
+}
+
+function disputeRows({ graders, labels }, item) {
+  const rows = (graders ?? []).map(([metric, other, value]) => ["Other grader", element("span", {},
+    element("a", { href: addressOf({ benchmark: other, item: item.id }) }, other),
+    value === null ? ` gives no ${metric}` : ` gives ${metric} ${compact(value)}`)]);
+  if (!labels) return rows;
+  const [label, judge, comment] = labels;
+  return [...rows, ["Your label", prose(`${compact(label)}, where the judge gives ${compact(judge)}.\n${comment}`)]];
+}
+
+function replyCard(benchmark, system, item, reply, seek) {
+  const moment = (time) => element("button", { class: "moment", type: "button", onclick: () => seek(time) }, clock(time));
+  const callCells = ([time, role, finish, tokensIn, tokensOut, latency, raw, reasoning]) => [
+    moment(time), `${role}${finish === "stop" ? "" : ` (${finish})`}`, `${tokensIn}/${tokensOut}`, `${latency}`,
+    [reasoning && element("pre", { class: "quiet" }, `Thinking: ${reasoning}`), replyText(raw)],
+  ];
+  const callHeader = ["When", "Role", "Tokens in/out", "Seconds", "Raw reply"];
+  const states = benchmark.flagsOf(system, item.position).filter((flag) => !["scored", "graders", "labels"].includes(flag));
+  const scores = benchmark.metricsOf(item.position).map(({ name, definition }) => {
+    const value = benchmark.score(system, item.position, name);
+    return value !== null && element("small", { title: definition }, `${name} ${compact(value)}`);
+  });
+  return element("div", { class: "reply", "data-system": benchmark.systems[system] },
+    element("h4", {}, benchmark.systems[system],
+      states.map((flag) => element("span", { class: flag === "unsupported" ? "unsure" : "bad" }, flag.replace("_", " "))),
+      scores),
+    definitions([
+      reply.reason && ["Not scored", verbatim(reply.reason)],
+      ...saidRows(reply, item, moment),
+      ...fields(reply.result, benchmark.grader),
+      reply.why && ["Why", prose(reply.why)],
+      ...disputeRows(reply, item),
+    ]),
+    folded("Trace", reply.trace, ["When", "Worker", "Action", "Detail"], ([time, worker, action, detail, evidence]) =>
+      [moment(time), worker, action, [verbatim(detail), ...evidence.map(moment)]]),
+    folded("Calls", reply.calls, callHeader, callCells),
+    folded("The grader's calls", reply.grading, callHeader, callCells));
+}
