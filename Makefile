@@ -68,7 +68,7 @@ docs: .venv/.installed
 	$(BIN)/python docs/generate.py
 
 # Some rows alone: make perf PERF="seeking cutting". All options: make perf PERF=--help.
-perf: .venv/.installed .venv-perf/.installed
+perf: .venv/.installed-dev .venv-perf/.installed
 	$(BIN)/python -m perf $(PERF)
 
 # After a change to the dependencies in pyproject.toml or envs/adapters/*.in.

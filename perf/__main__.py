@@ -14,7 +14,7 @@ from pathlib import Path
 from avtempo.core.files import write_text
 from perf.footage import Footage
 from perf.measure import REPOSITORY, Bench, Figure
-from perf.rows import calls, live, media, plugins, scale
+from perf.rows import calls, explorer, live, media, plugins, scale
 
 ROWS = {
     "preparing": media.preparing,
@@ -28,6 +28,7 @@ ROWS = {
     "memory": scale.memory,
     "stepping": plugins.stepping,
     "live": live.sessions,
+    "explorer": explorer.filtering,
 }
 
 

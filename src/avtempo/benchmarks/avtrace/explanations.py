@@ -76,8 +76,10 @@ def _spans(answer: Sequence[Record], reference: Record | Sequence[Record], score
 
 
 def _sync(answer: str, reference: str, scores: Scores) -> Iterator[str]:
-    verdict, link = ("Right", "and so is") if scores["accuracy"] else ("Wrong", f"but “{reference}” is")
-    yield f"{verdict}: the answer is “{answer}”, {link} the reference."
+    if scores["accuracy"]:
+        yield f"Right: the answer is “{answer}”, and so is the reference."
+    else:
+        yield f"Wrong: the answer is “{answer}”, but the reference is “{reference}”."
 
 
 def _next_step(answer: str, reference: Record, scores: Scores) -> Iterator[str]:

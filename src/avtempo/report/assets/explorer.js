@@ -52,7 +52,7 @@ function revealExplorer() {
   if (!isExplorer(location.hash) || !shown.view) return;
   pane("explorer").scrollIntoView();
   focusRow({ preventScroll: true });
-  if (shown.view.query.item) revealItem();
+  if (shown.view.query.item && !shown.view.notices.length) revealItem();
 }
 
 pane("filters").addEventListener("submit", (event) => event.preventDefault());

@@ -17,7 +17,7 @@ function itemRow(view, position) {
   const { ids, tasks, questions, main } = view.benchmark;
   const href = itemAddress(view, position);
   return element("tr", { "data-id": ids[position], "aria-current": position === view.open && "true" },
-    element("td", {}, element("a", { href, class: "item", title: questions[position] },
+    element("td", {}, element("a", { href, class: "item", title: `${ids[position]}: ${questions[position]}` },
       element("div", {}, element("span", {}, ids[position]), " ",
         element("small", {}, `${tasks[position]} ${view.metric || main[position]}`)),
       element("small", {}, questions[position]))),

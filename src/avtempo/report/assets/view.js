@@ -1,5 +1,6 @@
 // All that the explorer shows, worked out from a query and nothing else.
 const PAGE = 20;
+const NOUNS = { other: "system", differ: "kind of disagreement", sort: "order" };
 
 // The values that each filter takes on this benchmark.
 function choicesFor(benchmark, task) {
@@ -23,7 +24,7 @@ async function viewOf(asked) {
   const [query, choices, notices] = [{ ...asked, benchmark: benchmark.name }, choicesFor(benchmark, asked.task), []];
   for (const [name, values] of Object.entries(choices)) {
     if (!query[name] || values.includes(query[name])) continue;
-    notices.push(`There is no ${name}=${query[name]} here, so the list is not narrowed or sorted by it.`);
+    notices.push(`There is no ${NOUNS[name] ?? name} “${query[name]}” here, so that part of the address is ignored.`);
     delete query[name];
   }
 
