@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 from avtempo.config.load import load_config
 from avtempo.core import tables
@@ -25,7 +25,7 @@ CHANGES = {
     "systems differ": {"differ": "systems"},
     "a pair differs": {"system": NAMES[0], "other": NAMES[1], "differ": "systems"},
     "a search": {"search": "part 69"},
-    "all three of sorting, a status and a disagreement": {"sort": "gap", "status": "imperfect", "differ": "systems"},
+    "a sort with two filters": {"sort": "gap", "status": "imperfect", "differ": "systems"},
 }
 # It ends once a frame is painted with the new list and its open item.
 _TIMED = """async (choices) => {
@@ -66,11 +66,23 @@ def _page(bench: Bench) -> Path:
     return folder.parent / "report" / "index.html"
 
 
+def _change(page: Page, choices: dict[str, str]) -> tuple[float, float]:
+    """Milliseconds by the clock, and of CPU on the page's main thread."""
+    session = page.context.new_cdp_session(page)
+    session.send("Performance.enable", {"timeDomain": "threadTicks"})
+    wall = page.evaluate(_TIMED, choices)
+    cpu = next(
+        one["value"] for one in session.send("Performance.getMetrics")["metrics"] if one["name"] == "TaskDuration"
+    )
+    session.detach()
+    return wall, 1000 * cpu
+
+
 def filtering(bench: Bench) -> Iterator[Figure]:
     chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     require(chromium, "Chromium is on PATH")
     path = _page(bench)
-    times: dict[str, list[float]] = {what: [] for what in CHANGES}
+    times: dict[str, list[tuple[float, float]]] = {what: [] for what in CHANGES}
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
         for _ in range(bench.repeats):
             page = browser.new_page(viewport={"width": 1400, "height": 900})  # so that nothing is unpacked yet
@@ -78,11 +90,12 @@ def filtering(bench: Bench) -> Iterator[Figure]:
             page.wait_for_selector("#item[data-id]")
             require(page.locator("#list th").count() == SYSTEMS + 1, "every system is listed")
             for what, choices in CHANGES.items():
-                times[what].append(page.evaluate(_TIMED, choices))
+                times[what].append(_change(page, choices))
                 count = int(page.inner_text("#count").split()[0].replace(",", ""))
                 require(0 < count < RECORDS, f"{what} lists some of the items")
                 page.evaluate(_TIMED, dict.fromkeys(choices, ""))
             page.close()
     for what, taken in times.items():
-        yield Figure(f"{what}, against the limit", statistics.median(taken), LIMIT_MS, "ms", at_most=1)
+        wall, cpu = map(statistics.median, zip(*taken, strict=True))
+        yield Figure(f"{what}, against the limit", wall, LIMIT_MS, "ms", at_most=1, note=f"{cpu:.0f} ms of CPU")
     yield Figure("the page", path.stat().st_size / 1e6, unit="MB")

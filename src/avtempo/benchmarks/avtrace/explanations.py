@@ -1,6 +1,7 @@
 """Why an answer scored as it did, in words. Whether it is right is taken from its scores, never worked out again."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from avtempo.benchmarks.avtrace import METRICS
 from avtempo.benchmarks.avtrace.metrics import STEP_THRESHOLD, Record, reaches, tiou
 from avtempo.core.items import Item
-from avtempo.scoring.text import token_f1, tokens
+from avtempo.scoring.text import bag_f1, tokens
 
 Scores = Mapping[str, float]
 
@@ -48,7 +49,7 @@ def _words(answer: str, reference: str) -> str:
     given, wanted = tokens(answer), tokens(reference)
     if given == wanted:
         return "Its words are the reference's."
-    shared = round(token_f1(answer, reference) * (len(given) + len(wanted)) / 2)
+    shared = (Counter(given) & Counter(wanted)).total()
     lacking = [f"“{word}”" for word in dict.fromkeys(wanted) if word not in given]
     counts = f"Words in common: {shared}, of {len(given)} given and {len(wanted)} in the reference."
     return f"{counts} It lacks {', '.join(_listed(lacking, len(lacking)))}." if lacking else counts
@@ -91,9 +92,10 @@ def _localization(answer: Record, reference: Record, scores: Scores) -> Iterator
     yield _words(answer["description"], reference["description"])
 
 
-def _step(number: int, given: Record, reference: Sequence[Record]) -> str:
+def _step(number: int, given: Record, reference: Sequence[tuple[Record, Counter[str]]]) -> str:
     """Against the reference step that meets most of the two conditions."""
-    measured = [(tiou(given, step), token_f1(given["step"], step["step"])) for step in reference]
+    words = Counter(tokens(given["step"]))
+    measured = [(tiou(given, step), bag_f1(words, its_words)) for step, its_words in reference]
     passed = [[reaches(value, STEP_THRESHOLD) for value in pair] for pair in measured]
     best = max(range(len(reference)), key=lambda at: (sum(passed[at]), measured[at]))
     (overlap, f1), nearest = map(_share, measured[best]), f"the reference's step {best + 1}"
@@ -113,7 +115,8 @@ def _chain(answer: Sequence[Record], reference: Sequence[Record], scores: Scores
     yield _matched(scores["ordered_step_f1"], answer, reference, "Steps that match in order")
     if scores["unordered_step_f1"] > scores["ordered_step_f1"]:
         yield "More would match in another order."
-    yield from _listed((_step(*one, reference) for one in enumerate(answer, 1) if reference), len(answer))
+    steps = [(step, Counter(tokens(step["step"]))) for step in reference]
+    yield from _listed((_step(*one, steps) for one in enumerate(answer, 1) if steps), len(answer))
 
 
 def _conditioned(answer: Record, reference: Record, scores: Scores) -> Iterator[str]:

@@ -36,13 +36,33 @@ class Benchmark {
     return this.metrics.get(this.tasks[position]) ?? [];
   }
 
-  // Here and in `score`, no name means the item's main metric.
+  // Where a metric is among an item's scores. Here and below, no name means the item's main metric.
+  slot(position, name) {
+    const wanted = name || this.main[position];
+    return this.metricsOf(position).findIndex((metric) => metric.name === wanted);
+  }
+
   metric(position, name) {
-    return this.metricsOf(position).find((metric) => metric.name === (name || this.main[position]));
+    return this.metricsOf(position)[this.slot(position, name)];
   }
 
   score(system, position, name) {
-    return this.scores[system][position][this.metricsOf(position).indexOf(this.metric(position, name))] ?? null;
+    return this.scores[system][position][this.slot(position, name)] ?? null;
+  }
+
+  // Of those systems that have a score.
+  statistics(systems, position, name) {
+    const slot = this.slot(position, name);
+    let count = 0, sum = 0, least = Infinity, most = -Infinity;
+    for (const system of systems) {
+      const value = this.scores[system][position][slot] ?? null;
+      if (value === null) continue;
+      count++;
+      sum += value;
+      if (value < least) least = value;
+      if (value > most) most = value;
+    }
+    return { count, mean: sum / count, least, most };
   }
 
   // The first is the item's status.

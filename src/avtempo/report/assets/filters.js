@@ -8,34 +8,44 @@ function chosenSystems(benchmark, { system, other }) {
 }
 
 class Filters {
+  static #latest = null;
+
+  // Turning a page or opening an item leaves the list as it is, so the latest is kept.
+  static of(benchmark, query) {
+    const key = (one) => addressOf({ ...one, page: null, item: null });
+    if (!this.#latest || key(this.#latest.query) !== key(query)) this.#latest = new Filters(benchmark, query);
+    return this.#latest;
+  }
+
   constructor(benchmark, query) {
     Object.assign(this, { benchmark, query, systems: chosenSystems(benchmark, query) });
     // A system that is chosen alone is compared with each of the rest.
     this.compared = this.systems.length > 1 ? this.systems : [...new Set([...this.systems, ...benchmark.systems.keys()])];
+    this.items = this.matching();
   }
 
-  scores(systems, position) {
-    return systems.map((system) => this.benchmark.score(system, position, this.query.metric)).filter((one) => one !== null);
+  statistics(systems, position) {
+    return this.benchmark.statistics(systems, position, this.query.metric);
   }
 
   // The largest difference between a chosen system and one that it is compared with. A missing score makes none.
   gap(position) {
-    const [own, all] = [this.scores(this.systems, position), this.scores(this.compared, position)];
-    if (!own.length || all.length < 2) return null;
-    return Math.max(Math.max(...own) - Math.min(...all), Math.max(...all) - Math.min(...own));
+    const all = this.statistics(this.compared, position);
+    const own = this.compared === this.systems ? all : this.statistics(this.systems, position);
+    return own.count && all.count > 1 ? Math.max(own.most - all.least, all.most - own.least) : null;
   }
 
   // A metric such as latency has no best value, so the main one decides in its place.
-  isImperfect(system, position) {
+  isImperfect(position) {
     const { benchmark, query } = this;
     const name = benchmark.metric(position, query.metric)?.better === "higher" ? query.metric : "";
-    const value = benchmark.score(system, position, name);
-    return value !== null && (benchmark.metric(position, name).better === "lower" ? value > 0 : value < benchmark.scale);
+    const { least, most } = benchmark.statistics(this.systems, position, name);
+    return benchmark.metric(position, name)?.better === "lower" ? most > 0 : least < benchmark.scale;
   }
 
   hasStatus(position, status) {
+    if (status === "imperfect") return this.isImperfect(position);
     return this.systems.some((system) => {
-      if (status === "imperfect") return this.isImperfect(system, position);
       if (status === "zero") return this.benchmark.score(system, position, this.query.metric) === 0;
       const flags = this.benchmark.flagsOf(system, position);
       return status === "unscored" ? LACKING.includes(flags[0]) : flags.includes(status);
@@ -51,12 +61,11 @@ class Filters {
   sortKey(position) {
     const { sort, system, other } = this.query;
     if (sort === "gap") return -(this.gap(position) ?? -1);
-    const scores = this.scores(system || other ? this.systems.slice(0, 1) : this.systems, position);
-    const mean = scores.reduce((sum, value) => sum + value, 0) / scores.length;
-    return scores.length ? (sort === "lowest" ? mean : -mean) : Number.MAX_VALUE;
+    const { count, mean } = this.statistics(system || other ? this.systems.slice(0, 1) : this.systems, position);
+    return count ? (sort === "lowest" ? mean : -mean) : Number.MAX_VALUE;
   }
 
-  items() {
+  matching() {
     const { benchmark, query: { task, metric, status, differ, sort, search = "" } } = this;
     const words = search.trim().toLowerCase();
     const found = benchmark.itemsOf(task).filter((position) =>

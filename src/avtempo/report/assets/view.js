@@ -28,8 +28,7 @@ async function viewOf(asked) {
     delete query[name];
   }
 
-  const filters = new Filters(benchmark, query);
-  const items = filters.items();
+  const { items, systems, compared } = Filters.of(benchmark, query);
   const named = benchmark.ids.indexOf(query.item);
   const pages = Math.max(1, Math.ceil(items.length / PAGE));
   const page = Math.min(pages, Math.max(1, parseInt(query.page) || 1 + Math.floor(items.indexOf(named) / PAGE)));
@@ -38,7 +37,7 @@ async function viewOf(asked) {
   return {
     benchmark, query, choices, notices, items, pages, page, rows, metric: query.metric,
     open: query.item ? named : rows[0] ?? -1,
-    columns: isComparing ? filters.compared : filters.systems,
+    columns: isComparing ? compared : systems,
   };
 }
 
