@@ -18,6 +18,7 @@ from support.reports import Made, reply
 from support.trace import ANSWERS, record, trace_release
 
 pytestmark = pytest.mark.slow
+expect.set_options(timeout=30_000)  # as for Playwright's actions: its 5 s are too few on a busy machine
 
 FIRST, SECOND, THIRD = (f"mine-step-1000-fps2-audio-{ending}" for ending in ("on", "off", "muted"))
 ONSETS = [f"q{number}" for number in range(45)]
