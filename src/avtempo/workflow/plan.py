@@ -185,9 +185,7 @@ class Plan:
     def _is_whole_run(self) -> bool:
         """Known only once the Snakefile is read."""
         asked = self._workflow.dag_settings
-        is_narrowed = (
-            set(asked.targets) - {"all"} or asked.until or asked.omit_from or asked.allowed_rules or asked.batch
-        )
+        is_narrowed = set(asked.targets) - {"all"} or asked.until or asked.omit_from or asked.allowed_rules or asked.batch
         return self.workdir is not None and self._workflow.is_main_process and not is_narrowed
 
     @cached_property
