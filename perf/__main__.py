@@ -14,7 +14,7 @@ from pathlib import Path
 from avtempo.core.files import write_text
 from perf.footage import Footage
 from perf.measure import REPOSITORY, Bench, Figure
-from perf.rows import calls, live, media, plugins, scale, startup
+from perf.rows import calls, explorer, live, media, plugins, scale, startup
 
 ROWS = {
     "preparing": media.preparing,
@@ -29,6 +29,7 @@ ROWS = {
     "memory": scale.memory,
     "stepping": plugins.stepping,
     "live": live.sessions,
+    "explorer": explorer.filtering,
 }
 
 
