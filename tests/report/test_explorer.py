@@ -28,7 +28,9 @@ ROWS = [
     {"id": "span1", "task": "mixed", "kind": "span", "start": 0, "end": 3},
     {"id": "alert1", "task": "alerts", "kind": "alert", "start": 1},
 ]
-LABEL = SimpleNamespace(id="v1/2", system=SECOND, judge=0.0, label=100.0, comment="<b>Crimson</b> is red.")
+LABEL = SimpleNamespace(
+    id="v1/2", system=SECOND, metric="accuracy", judge=0.0, label=100.0, comment="<b>Crimson</b> is red."
+)
 
 
 def onset(system, number):
@@ -247,7 +249,9 @@ def test_a_stopped_watch_is_marked_and_an_empty_reply_says_so(tab):
 
 def test_the_users_labels_are_listed_and_shown(tab):
     assert visit(tab, benchmark="arena", differ="labels") == ["v1/2"]
-    expect(row_of(tab, SECOND, "Your label")).to_have_text(f"100, where the judge gives 0. {LABEL.comment}")
+    expect(row_of(tab, SECOND, "Your label")).to_have_text(
+        f"100 for accuracy, where the judge gives 0. {LABEL.comment}"
+    )
     expect(row_of(tab, FIRST, "Your label")).to_have_count(0)
     assert tab.filter(0, system=FIRST) == []
 

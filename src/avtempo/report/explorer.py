@@ -6,7 +6,7 @@ import json
 import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,7 @@ from avtempo.core.items import Call, Grade, Item, Response
 from avtempo.core.redaction import redact
 from avtempo.report.agreement import GraderPair
 from avtempo.report.explorer_index import index, item_scores
+from avtempo.report.labels.check import LabelDisagreement
 from avtempo.report.results import Results
 from avtempo.report.usage import Usage, reply_flags
 
@@ -26,21 +27,6 @@ _LONGEST_ASIDE = 3_000
 _MOST_ROWS = 60
 
 Row = TypeVar("Row")
-
-
-class Labelled(Protocol):
-    """A response that the user labelled otherwise than the judge. Both values are on the item's scale."""
-
-    @property
-    def id(self) -> str: ...
-    @property
-    def system(self) -> str: ...
-    @property
-    def judge(self) -> float: ...
-    @property
-    def label(self) -> float: ...
-    @property
-    def comment(self) -> str: ...
 
 
 def _pack(value: Any) -> str:
@@ -103,10 +89,14 @@ class Explorer:
         results: Results,
         links: Mapping[str, str],
         pairs: Sequence[GraderPair],
-        labelled: Sequence[Labelled] = (),
+        labelled: Sequence[LabelDisagreement] = (),
     ) -> None:
         self._results, self._links, self._hooks = results, links, results.hooks
-        self._labels = {(one.system, one.id): [one.label, one.judge, one.comment] for one in labelled}
+        self._labels: dict[tuple[str, str], list[list[Any]]] = {}
+        for mine in labelled:
+            self._labels.setdefault((mine.system, mine.id), []).append(
+                [mine.metric, mine.label, mine.judge, mine.comment]
+            )
         self._regraded: dict[tuple[str, str], list[list[Any]]] = {}
         for pair in (pair for pair in pairs if results.name in pair.names):
             for one in pair.disagreements:

@@ -30,8 +30,8 @@ class Section:
         results = self.results
         self.name = results.name
         self.pairs = [pair for pair in pairs if pair.second is numbers]
-        self.explorer = Explorer(results, links.of(results), pairs)
         self.labels = judge_check(results)
+        self.explorer = Explorer(results, links.of(results), pairs, self.labels.disagreements)
         self.leads = findings.leads(numbers)
         self.missing = list(findings.missing(results))
         self.published = compare_with_published(numbers)

@@ -25,9 +25,9 @@ function disputeRows({ graders, labels }, item) {
   const rows = (graders ?? []).map(([metric, other, value]) => ["Other grader", element("span", {},
     element("a", { href: addressOf({ benchmark: other, item: item.id }) }, other),
     value === null ? ` gives no ${metric}` : ` gives ${metric} ${compact(value)}`)]);
-  if (!labels) return rows;
-  const [label, judge, comment] = labels;
-  return [...rows, ["Your label", prose(`${compact(label)}, where the judge gives ${compact(judge)}.\n${comment}`)]];
+  const labelRows = (labels ?? []).map(([metric, label, judge, comment]) =>
+    ["Your label", prose(`${compact(label)} for ${metric}, where the judge gives ${compact(judge)}.\n${comment}`)]);
+  return [...rows, ...labelRows];
 }
 
 function replyCard(benchmark, system, item, reply, seek) {
