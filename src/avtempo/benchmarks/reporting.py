@@ -49,6 +49,9 @@ class PlotData(Protocol):
     def value(self, system: str, column: Column) -> float | None:
         """The number in the tables."""
 
+    def metric_label(self, column: Column) -> str:
+        """The metric's name as the tables give it, which says if its definition is ours."""
+
     def item_values(self, system: str, column: Column) -> NDArray[np.float64]:
         """The score of each of the task's items in order of id, or NaN where there is none."""
 

@@ -10,7 +10,7 @@ from avtempo.benchmarks.reporting import Column
 from avtempo.report.bootstrap import Floats, Indices
 from avtempo.report.numbers import Numbers
 from avtempo.report.results import SCORED
-from avtempo.report.score_tables import explorer_link
+from avtempo.report.score_tables import explorer_link, metric_label
 from avtempo.report.table import DASH, INCOMPLETE, Cell, Table, cells, counted, fixed, some
 
 _SAME = 1e-9
@@ -135,7 +135,8 @@ class GraderPair:
         for row in (*self.rows, self.overall):
             link = explorer_link(self.second.results, task="" if row is self.overall else row.task, differ="graders")
             different = Cell(f"{row.n_different:,}", link=link if row.n_different else "")
-            rows.append(cells(row.task, row.metric, row.n, different, fixed(row.kappa, 2)))
+            metric = row.metric and metric_label(self.second.results, (row.task, row.metric))
+            rows.append(cells(row.task, metric, row.n, different, fixed(row.kappa, 2)))
         header = cells("Task", "Metric", "Responses", Cell("Scored differently", "on any metric"), "Cohen's kappa")
         notes = [
             self.sentence(),
@@ -146,7 +147,8 @@ class GraderPair:
         if len(self.systems) > 1:
             rows = [
                 cells(
-                    *column,
+                    column[0],
+                    metric_label(self.second.results, column),
                     self._ranking_text(self.first, column, ours),
                     self._ranking_text(self.second, column, theirs),
                     Cell("same", style="good") if ours == theirs else Cell("changes", style="bad"),

@@ -56,4 +56,4 @@ def careful_table(numbers: Numbers, constants: Mapping[Column, constant.Constant
         "The same replies, scored without the official scorer's quirks. The official number is given where it "
         "differs. Only that one can be compared with the paper's."
     ]
-    return Table("careful", "By a careful reading", header, rows, notes, range(1, len(header)))
+    return Table("careful", "By a careful reading (ours)", header, rows, notes, range(1, len(header)))

@@ -3,43 +3,28 @@
 import csv
 import dataclasses
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tabulate import tabulate
 
+from avtempo.core import layout
 from avtempo.core.files import atomic, write_text
-from avtempo.report.table import DASH, INCOMPLETE, Cell, Table
+from avtempo.report.findings import subset
+from avtempo.report.latex import latex
+from avtempo.report.table import BUILT_IN, DASH, INCOMPLETE, Cell, Table
+from avtempo.report.table import one_line as one_line
 
-_CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
+if TYPE_CHECKING:
+    from avtempo.report.section import Section
+
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+_SHOWN_NUMBER = re.compile(rf"[+$]?(?P<number>-?\d[\d,]*(\.\d+)?)(?P<unit>%?)(?P<incomplete>{INCOMPLETE}?)")
+_INTERVAL = re.compile(r"\[(?P<ci_low>-?[\d.]+), (?P<ci_high>-?[\d.]+)\]")
 _MARKUP = re.compile(r"[\\`*_\[\]|~$#!@]|:(?=//|\w+:)|(?<=www)\.")
 _HTML = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        # After a line's end, these would be read as its options.
-        "[": "{[}",
-        "]": "{]}",
-        "*": "{*}",
-        INCOMPLETE: r"\textsuperscript{\dag}",
-        DASH: "--",
-        "↓": r"$\downarrow$",
-    }
-)
-
-
-def one_line(text: str) -> str:
-    """With no line break, and nothing that a terminal would obey."""
-    return _CONTROLS.sub(" ", text).strip().encode(errors="backslashreplace").decode()
 
 
 def _inert(value: Any) -> Any:
@@ -81,41 +66,46 @@ def markdown(table: Table, caption: Sequence[str]) -> str:
     return f"{body}\n\n{_markdown_text(' '.join(caption))}\n"
 
 
-def _latex_text(text: str) -> str:
-    return one_line(text).translate(_LATEX)
+def _values(cell: Cell) -> Mapping[str, float | str | None]:
+    """Words that qualify a number, such as "at least", go into a column of their own."""
+    if cell.values is not None:
+        return cell.values
+    shown, bounds = _SHOWN_NUMBER.fullmatch(cell.text), _INTERVAL.fullmatch(cell.detail)
+    words = "incomplete" * bool(shown["incomplete"]) if shown else cell.text.removeprefix(DASH)
+    note = Cell(words, "" if bounds else cell.detail, cell.warning).plain()
+    number = {shown["unit"]: shown["number"].replace(",", "")} if shown else {}
+    return {**number, **(bounds.groupdict() if bounds else {}), **({"note": note} if note else {})}
 
 
-def _latex_cell(cell: Cell, side: str) -> str:
-    text = _latex_text(cell.text)
-    lines = [rf"\textbf{{{text}}}" if cell.style == "best" else text]
-    lines += [rf"{{\scriptsize {_latex_text(line)}}}" for line in (cell.detail, *cell.warning.split("; ")) if line]
-    stacked = r" \\ ".join(lines)
-    return stacked if len(lines) == 1 else rf"\begin{{tabular}}[t]{{@{{}}{side}@{{}}}}{stacked}\end{{tabular}}"
-
-
-def latex(table: Table, caption: Sequence[str]) -> str:
-    sides = ["r" if index in table.figures else "l" for index in range(len(table.header))]
-    header, *rows = (" & ".join(map(_latex_cell, row, sides)) + r" \\" for row in (table.header, *table.rows))
-    lines = [
-        r"% Needs \usepackage{booktabs,graphicx}",
-        r"\begin{table*}",
-        r"\centering",
-        rf"\caption{{{_latex_text(' '.join(caption))}}}",
-        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{''.join(sides)}}}",
-        r"\toprule",
-        header,
-        r"\midrule",
-        *rows,
-        r"\bottomrule",
-        r"\end{tabular}}",
-        r"\end{table*}",
-    ]
-    return "\n".join(lines) + "\n"
+def plain_numbers(table: Table) -> list[list[Any]]:
+    """A header and rows, with one number in each cell. An interval's ends have columns of their own."""
+    columns: list[list[Any]] = []
+    for place, (head, *body) in enumerate(zip(table.header, *table.rows, strict=True)):
+        name = (head.text if head.detail == BUILT_IN else head.plain()) or "Name"
+        found = [_values(cell) if place in table.figures else {"": cell.text} for cell in body]
+        for key in dict.fromkeys(key for values in found for key in values) or [""]:
+            columns.append([f"{name} {key}".strip(), *(values.get(key) for values in found)])
+    return list(map(list, zip(*columns, strict=True)))
 
 
 def export(table: Table, caption: Sequence[str], stem: Path) -> None:
+    """`caption` is a title, and then notes."""
     rows = [[cell.plain() for cell in row] for row in (table.header, *table.rows)]
     write_csv(stem.with_name(f"{stem.name}.csv"), [*rows, [" ".join(caption), *[""] * (len(table.header) - 1)]])
     write_text(stem.with_name(f"{stem.name}.md"), markdown(table, caption))
-    write_text(stem.with_name(f"{stem.name}.tex"), latex(table, caption))
+    write_text(stem.with_name(f"{stem.name}.tex"), latex(table, caption, f"tab:{stem.parent.name}:{stem.name}"))
+
+
+def export_section(section: "Section") -> None:
+    """A table travels without the page, so its notes say all that its reader must know."""
+    results = section.results
+    folder = results.folder / layout.REPORT / "tables" / section.name
+    context = [results.config.note, *results.caveats(), *subset(results), *section.missing]
+    grader = f"{'Normalizer' if results.benchmark.blind else 'Judge'}: {results.grader_name}."
+    for table in (section.main, *section.shown, *section.folded):
+        title = f"{table.title}: {results.benchmark.title} ({section.name})."
+        export(
+            table, list(filter(None, [title, grader, *table.notes, *table.footnotes, *context])), folder / table.name
+        )
+        if table.figures:
+            write_csv(folder / f"{section.name}-{table.name}-numbers.csv", plain_numbers(table))

@@ -1,6 +1,6 @@
 """The first screen's questions: who is best, is the gap real, and is anything missing?"""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,47 +8,81 @@ from avtempo.benchmarks.reporting import Column
 from avtempo.report.bootstrap import FEW_SOURCES
 from avtempo.report.numbers import Comparison, Number, Numbers
 from avtempo.report.results import Results
-from avtempo.report.table import counted, some
+from avtempo.report.table import counted, fixed, some
 
 _SAME = 1e-9
-_FEWEST_TO_TELL = 6
-"""Five videos all favour one system by chance 1 time in 16."""
+REAL, UNCLEAR, TOO_FEW = "real", "unclear", "too few videos"
 
 
 class Lead(NamedTuple):
     column: Column
     leaders: list[Number]
-    """The systems with the best value: more than one in a tie."""
+    """The systems with the best value: more than one in a tie, and none if nothing scores."""
     verdict: str
-    style: str = "unsure"
+    style: str = "quiet"
     gap: Comparison | None = None
-    """Against the runner-up."""
-    rivals: tuple[str, ...] = ()
-    """The systems that put the lead in doubt."""
+    """Against `report.baseline`, or else the runner-up."""
+    reason: str = ""
+    """What puts the lead in doubt, or limits it."""
+
+
+def gap_verdict(pair: Comparison | None) -> str:
+    """Where the report warns that the videos are too few for an interval, it calls no gap real either."""
+    if pair is None or pair.p is None or pair.n_sources < FEW_SOURCES:
+        return TOO_FEW
+    return REAL if pair.significant else UNCLEAR
+
+
+def advantage(results: Results, pair: Comparison) -> float:
+    """The difference, with its sign such that more is better."""
+    return -pair.difference if results.totals[pair.task, pair.metric].metric.better == "lower" else pair.difference
 
 
 def leaders(numbers: Numbers, column: Column) -> list[Number]:
-    ranked = numbers.ranking(column)
-    return [one for one in ranked if abs((one.value or 0) - (ranked[0].value or 0)) < _SAME]
+    """A score that is printed as 0 is not the best of anything."""
+    results, ranked = numbers.results, numbers.ranking(column)
+    top = (ranked[0].value or 0) if ranked else 0
+    if results.totals[column].metric.better == "higher" and not float(fixed(top, results.digits)):
+        return []
+    return [one for one in ranked if abs((one.value or 0) - top) < _SAME]
+
+
+def _rivals(numbers: Numbers, column: Column, best: list[str]) -> list[Number]:
+    """Those that a leader must beat, the nearest first. One whose items all failed is still a rival."""
+    if numbers.baseline and numbers.baseline not in best:
+        return [numbers.get(numbers.baseline, column)]
+    everyone = [numbers.get(system, column) for system in numbers.results.systems]
+    return [*numbers.ranking(column)[1:], *(one for one in everyone if one.value is None and one.incomplete)]
 
 
 def lead(numbers: Numbers, column: Column) -> Lead:
-    """A lead is real only if the paired test puts the leader ahead of every other system."""
-    ranked, best = numbers.ranking(column), leaders(numbers, column)
-    if len(ranked) < 2:
-        return Lead(column, best, "no rival" if ranked else "no score", "")
-    if len(best) > 1:
-        return Lead(column, best, "tie", "")
-    pairs = {other.system: numbers.between(best[0].system, other.system, column) for other in ranked[1:]}
-    gap, tested = pairs[ranked[1].system], [pair for pair in pairs.values() if pair]
-    sign = -1 if numbers.results.totals[column].metric.better == "lower" else 1
-    if ahead := tuple(pair.other for pair in tested if sign * pair.difference < -_SAME):
-        return Lead(column, best, "no", "bad", gap, ahead)
-    if not (rivals := tuple(name for name, pair in pairs.items() if not (pair and pair.significant))):
-        return Lead(column, best, "yes", "good", gap)
-    if gap and gap.n_sources < _FEWEST_TO_TELL:
-        return Lead(column, best, "too few videos", "unsure", gap)
-    return Lead(column, best, "unclear", "unsure", gap, rivals)
+    """A lead is real only if the paired test puts the leader ahead of every rival."""
+    if not (best := leaders(numbers, column)):
+        return Lead(column, best, "none above 0" if numbers.ranking(column) else "no score")
+    names = [one.system for one in best]
+    if len(best) > 1 and numbers.baseline in (None, *names):
+        return Lead(column, best, "tie")
+    rivals = _rivals(numbers, column, names)
+    unscored = some((one.system for one in rivals if one.value is None), 2)
+    unscored = unscored and f"no score for {unscored}"
+    pairs = [
+        (rival.system, numbers.between(name, rival.system, column))
+        for rival in rivals
+        if rival.value is not None
+        for name in names
+    ]
+    if not pairs:
+        return Lead(column, best, "no rival", reason=unscored)
+    gap, tested = pairs[0][1], [pair for _, pair in pairs if pair]
+    if ahead := [pair.other for pair in tested if advantage(numbers.results, pair) < -_SAME]:
+        return Lead(column, best, "no", "bad", gap, f"behind {some(ahead, 2)} on shared items")
+    if close := [name for name, pair in pairs if gap_verdict(pair) == UNCLEAR]:
+        return Lead(column, best, UNCLEAR, "unsure", gap, f"vs {some(close, 2)}" * (close[0] != numbers.baseline))
+    if any(gap_verdict(pair) == TOO_FEW for _, pair in pairs):
+        return Lead(column, best, TOO_FEW, "unsure", gap)
+    if unscored:
+        return Lead(column, best, UNCLEAR, "unsure", gap, unscored)
+    return Lead(column, best, "yes", "good", gap, "on shared items" * any(pair.n < pair.n_total for pair in tested))
 
 
 def leads(numbers: Numbers) -> list[Lead]:
@@ -57,12 +91,16 @@ def leads(numbers: Numbers) -> list[Lead]:
 
 
 def missing(results: Results) -> Iterator[str]:
-    """One line for each system that lacks scores which it could have had."""
+    """The systems that lack scores which they could have had. Those that lack as many share a line."""
+    alike: dict[str, list[str]] = defaultdict(list)
     for system, scores in results.scores.items():
         causes = Counter(status for status, _ in scores.unscored.values() if status != "unsupported")
         if causes:
             why = ", ".join(f"{count:,} {status.replace('_', ' ')}" for status, count in causes.most_common())
-            yield f"{system} has no score on {causes.total():,} of {counted(len(results.items), 'item')} ({why})."
+            alike[f"{causes.total():,} of {counted(len(results.items), 'item')} ({why})"].append(system)
+    for lack, systems in alike.items():
+        who = "Each system" if len(systems) == len(results.systems) > 1 else ", ".join(systems)
+        yield f"{who} {'each have' if ',' in who else 'has'} no score on {lack}."
     if faults := results.notes["faults"]:
         yield f"{counted(len(faults), 'bad record')} in the annotations had to be skipped."
 
@@ -78,11 +116,12 @@ def few_sources(numbers: Numbers, columns: list[Column]) -> list[str]:
     else:
         subject = f"In {some(one.task for one in rough)}, at least one number"
     single = " One video gives no interval at all." if any(one.ci_low is None for one in rough) else ""
-    return [f"{subject} rests on fewer than {FEW_SOURCES} source videos, too few for an interval to mean much.{single}"]
+    doubt = "too few to trust an interval or to call a gap real"
+    return [f"{subject} rests on fewer than {FEW_SOURCES} source videos, {doubt}.{single}"]
 
 
 def subset(results: Results) -> list[str]:
-    name = results.benchmark.subset()
+    name = results.notes["signature"]["subset"]
     return [] if name == "all" else [f"This is a subset ({name}), not the whole benchmark."]
 
 

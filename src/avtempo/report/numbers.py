@@ -79,6 +79,7 @@ class Numbers:
 
     def __init__(self, results: Results) -> None:
         self.results = results
+        self.baseline: str | None = None
         self.comparisons: dict[Column, list[Comparison]] = {column: [] for column in results.totals}
         self._numbers: dict[tuple[str, Column], Number] = {}
         # Totals over the same items share their resamples, which are the costly part.

@@ -8,6 +8,7 @@ from avtempo.core import tables
 from avtempo.core.items import Grade
 from avtempo.report.bootstrap import Floats
 from avtempo.report.numbers import Numbers
+from avtempo.report.score_tables import metric_label
 from avtempo.report.table import INCOMPLETE
 
 if TYPE_CHECKING:
@@ -31,6 +32,9 @@ class Plotter(PlotData):
 
     def value(self, system: str, column: Column) -> float | None:
         return self._numbers.get(system, column).value
+
+    def metric_label(self, column: Column) -> str:
+        return metric_label(self._results, column)
 
     def item_values(self, system: str, column: Column) -> Floats:
         return self._results.scores[system].series(column[1]).values[self._results.items_of(column)]

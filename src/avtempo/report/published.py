@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 from avtempo.benchmarks.reporting import Column, Conditions
 from avtempo.report.bootstrap import Estimate
+from avtempo.report.findings import subset
 from avtempo.report.numbers import Number, Numbers
 from avtempo.report.results import SCORED, Results
-from avtempo.report.score_tables import number_cell, system_cell
+from avtempo.report.score_tables import metric_label, number_cell, system_cell
 from avtempo.report.settings import Printed, printed_figures
 from avtempo.report.table import DASH, Cell, Table, cells, fixed
 
@@ -67,7 +68,7 @@ def _follows_paper(results: Results, number: Number) -> bool:
 
 def _obstacles(results: Results, number: Number, figure: Printed, *, follows_paper: bool) -> Iterator[str]:
     total, signature = results.totals[number.task, number.metric], results.scores[number.system].signature
-    if results.benchmark.subset() != "all":
+    if subset(results):
         yield "a subset"
     if number.incomplete and not follows_paper:
         yield "incomplete"
@@ -172,7 +173,8 @@ def published_grid(results: Results, found: Sequence[PublishedComparison]) -> Ta
         )
         detail = marks if one.verdict == MATCHES else f"({one.printed}) {marks}".strip()
         text = f"{fixed(one.value, one.digits)} {_MARKS[one.verdict]}"
-        grid.setdefault(column, {})[one.system] = Cell(text, detail, style=_STYLES[one.verdict])
+        values = {"": one.value, "printed": float(one.printed), "verdict": one.verdict}
+        grid.setdefault(column, {})[one.system] = Cell(text, detail, style=_STYLES[one.verdict], values=values)
     rows = [
         cells(results.column_name(column), *(row.get(system, DASH) for system in systems))
         for column, row in grid.items()
@@ -199,6 +201,7 @@ def published_table(numbers: Numbers, found: list[PublishedComparison]) -> Table
         printed = Cell(one.printed, f"{one.published_as} ({one.source})", one.note)
         verdict = Cell(one.verdict, one.why, style=_STYLES[one.verdict])
         measured, difference = number_cell(number, digits), fixed(one.difference, digits, "+")
-        rows.append(cells(one.system, one.task, one.metric, measured, printed, difference, verdict))
+        metric = metric_label(numbers.results, (one.task, one.metric))
+        rows.append(cells(one.system, one.task, metric, measured, printed, difference, verdict))
     header = cells("System", "Task", "Metric", "Measured here", "Printed", "Difference", "Verdict")
     return Table("published", "Beside the paper, with intervals and sources", header, rows, [_SOURCES], range(3, 6))

@@ -4,18 +4,29 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import urlencode
 
 from avtempo.benchmarks.reporting import Column
-from avtempo.report.findings import few_sources, leaders
-from avtempo.report.numbers import Number, Numbers
+from avtempo.report.bootstrap import FEW_SOURCES
+from avtempo.report.findings import REAL, advantage, few_sources, gap_verdict, leaders
+from avtempo.report.numbers import Comparison, Number, Numbers
 from avtempo.report.results import Results
-from avtempo.report.table import INCOMPLETE, Cell, Table, cells, fixed, interval, p_value
+from avtempo.report.table import BUILT_IN, INCOMPLETE, REAL_GAP, Cell, Table, cells, fixed, interval, p_value
+
+BASIS = "basis of comparison"
+"""The mark of the system that `report.baseline` names. The built-in strategies have the mark "baseline"."""
+OURS = "A metric marked (ours) has our definition, and cannot be compared with the paper's."
 
 
 def explorer_link(results: Results, **filters: str) -> str:
     return f"#explorer?{urlencode({'benchmark': results.name, **filters})}"
 
 
+def comparison_link(results: Results, pair: Comparison) -> str:
+    """To the items on which the two systems differ."""
+    filters = {"system": pair.system, "other": pair.other, "task": pair.task, "metric": pair.metric}
+    return explorer_link(results, **filters, differ="systems")
+
+
 def system_cell(results: Results, system: str) -> Cell:
-    return Cell(system, "baseline" if results.is_baseline(system) else "")
+    return Cell(system, BUILT_IN if results.is_baseline(system) else "")
 
 
 def metric_label(results: Results, column: Column) -> str:
@@ -29,22 +40,38 @@ def task_label(results: Results, task: str) -> str:
 
 def number_cell(number: Number, digits: int) -> Cell:
     text, bounds = fixed(number.value, digits), interval(number.ci_low, number.ci_high, digits)
+    values = {"": number.value} | {name: getattr(number, name) for name in ("ci_low", "ci_high", "n", "n_total")}
     if not number.incomplete:
-        return Cell(text, bounds)
+        return Cell(text, bounds, values=values)
     warning = f"n = {number.n:,}/{number.n_total:,}"
     if number.value_missing_as_zero is not None:
         warning += f"; {fixed(number.value_missing_as_zero, digits)} with the rest as 0"
-    return Cell(text + INCOMPLETE, bounds, warning)
+    return Cell(text + INCOMPLETE, bounds, warning, values=values)
 
 
-def _column_cells(numbers: Numbers, column: Column) -> list[Cell]:
+def gap_cell(results: Results, pair: Comparison) -> Cell:
+    text = fixed(pair.difference, results.digits, "+") + INCOMPLETE * (pair.n < pair.n_total)
+    values = {"": pair.difference, "ci_low": pair.ci_low, "ci_high": pair.ci_high}
+    bounds = interval(pair.ci_low, pair.ci_high, results.digits)
+    return Cell(text, bounds, link=comparison_link(results, pair), values=values)
+
+
+def marked_system(numbers: Numbers, system: str) -> Cell:
+    cell = system_cell(numbers.results, system)
+    return cell._replace(detail=", ".join(filter(None, [cell.detail, BASIS * (system == numbers.baseline)])))
+
+
+def column_cells(numbers: Numbers, column: Column) -> list[Cell]:
+    """One for each system."""
     results = numbers.results
     best = {one.system for one in leaders(numbers, column)}
     if not results.totals[column].metric.better or len(best) == len(numbers.ranking(column)):
         best = set()
+    apart = {pair.system for pair in numbers.comparisons[column] if numbers.baseline and gap_verdict(pair) == REAL}
+    found = {system: number_cell(numbers.get(system, column), results.digits) for system in results.systems}
     return [
-        number_cell(numbers.get(system, column), results.digits)._replace(style="best" if system in best else "")
-        for system in results.systems
+        cell._replace(text=cell.text + REAL_GAP * (system in apart), style="best" * (system in best))
+        for system, cell in found.items()
     ]
 
 
@@ -57,19 +84,26 @@ def legend(numbers: Numbers, columns: Sequence[Column]) -> Iterator[str]:
         yield "An interval of no width means that all videos scored alike, not that the value is certain."
     if any(one.value is None and not one.incomplete for one in shown):
         yield "A dash: the system cannot do the task, or the metric applies to none of its replies."
+    metrics = [numbers.results.totals[column].metric for column in columns]
+    if any(metric.better == "lower" for metric in metrics):
+        yield "↓ Lower is better."
+    if any(metric.ours for metric in metrics):
+        yield OURS
+
+
+def baseline_note(numbers: Numbers) -> Iterator[str]:
+    if numbers.baseline:
+        yield (
+            f"{numbers.baseline} is the {BASIS} (report.baseline). {REAL_GAP} marks a real gap to it, up or down: "
+            "p < 0.05 in a paired test, after Holm's correction. Other pairs are not tested."
+        )
 
 
 def _notes(numbers: Numbers, columns: list[Column]) -> list[str]:
-    metrics = [numbers.results.totals[column].metric for column in columns]
     return [
-        "Brackets hold 95% bootstrap intervals over source videos. The best value is bold.",
+        "Brackets hold 95% bootstrap intervals over source videos. The best system's value is bold.",
+        *baseline_note(numbers),
         *legend(numbers, columns),
-        *(["↓ Lower is better."] if any(metric.better == "lower" for metric in metrics) else []),
-        *(
-            ["A metric marked (ours) has our definition, and cannot be compared with the paper's."]
-            if any(metric.ours for metric in metrics)
-            else []
-        ),
         *few_sources(numbers, columns),
     ]
 
@@ -81,8 +115,8 @@ def main_table(numbers: Numbers) -> Table:
         Cell("System"),
         *(Cell(task_label(results, column[0]), metric_label(results, column)) for column in results.columns),
     ]
-    by_column = [_column_cells(numbers, column) for column in results.columns]
-    rows = [[system_cell(results, system), *row] for system, *row in zip(results.systems, *by_column, strict=True)]
+    by_column = [column_cells(numbers, column) for column in results.columns]
+    rows = [[marked_system(numbers, system), *row] for system, *row in zip(results.systems, *by_column, strict=True)]
     rows.sort(key=lambda row: results.is_baseline(row[0].text))
     return Table("main", "Scores", header, rows, _notes(numbers, results.columns), range(1, len(header)))
 
@@ -95,7 +129,7 @@ def long_table(numbers: Numbers, name: str, title: str, columns: list[Column]) -
     for column in columns:
         items = results.items_of(column)
         sources = len(set(results.sources[items].tolist()))
-        own = _column_cells(numbers, column)
+        own = column_cells(numbers, column)
         for index, system in enumerate(results.systems):
             number = numbers.get(system, column)
             if number.status == "complete" and number.n < len(items):  # such as mae, which is over valid replies
@@ -117,28 +151,39 @@ def detail_tables(numbers: Numbers) -> Iterator[Table]:
             yield long_table(numbers, name, title, columns)
 
 
+def _comparison_row(results: Results, pair: Comparison) -> list[Cell]:
+    names = pair.task, metric_label(results, (pair.task, pair.metric)), pair.system, pair.other
+    shared = f"{pair.n:,}/{pair.n_total:,}" if pair.n < pair.n_total else f"{pair.n:,}"
+    items = Cell(shared, values={"": pair.n, "n_total": pair.n_total})
+    p_values = (Cell(p_value(p), values={"": p}) for p in (pair.p, pair.p_holm))
+    verdict = gap_verdict(pair)
+    style = "unsure" if verdict != REAL else "good" if advantage(results, pair) > 0 else "bad"
+    gap = Cell("real, worse" if style == "bad" else verdict, style=style)
+    return cells(*names, gap_cell(results, pair), items, pair.n_sources, *p_values, gap)
+
+
 def comparison_table(numbers: Numbers) -> Table:
-    results, rows = numbers.results, []
+    """Each system minus `report.baseline`, the best first. Without one, the better of each pair minus the other."""
+    results, baseline, pairs = numbers.results, numbers.baseline, []
     for column in results.columns:
-        sign = -1 if results.totals[column].metric.better == "lower" else 1
-        for pair in numbers.comparisons[column]:
-            one = pair if sign * pair.difference >= 0 else pair.reversed()
-            partial = one.n < one.n_total
-            gap = Cell(
-                fixed(one.difference, results.digits, "+") + (INCOMPLETE if partial else ""),
-                interval(one.ci_low, one.ci_high, results.digits),
-            )
-            shared = f"{one.n:,}/{one.n_total:,}" if partial else one.n
-            verdict = Cell("real", style="good") if one.significant else Cell("unclear", style="unsure")
-            names = column[0], metric_label(results, column), one.system, one.other
-            rows.append(cells(*names, gap, shared, one.n_sources, p_value(one.p), p_value(one.p_holm), verdict))
+        family = numbers.comparisons[column]
+        if baseline:
+            pairs += sorted(family, key=lambda pair: -advantage(results, pair))
+        else:
+            pairs += [pair if advantage(results, pair) >= 0 else pair.reversed() for pair in family]
     header = cells("Task", "Metric", "System", "Against", "Difference", "Items", "Videos", "p", "p (Holm)", "Gap")
+    covered = (
+        f"the comparisons with {baseline} in one column, and no other pair" if baseline else "all pairs in one column"
+    )
     notes = [
+        *[f"Each difference is the system minus {baseline}, the {BASIS} (report.baseline)."] * bool(baseline),
         "A paired bootstrap over source videos, on the items that both systems were scored on. Holm's correction "
-        "covers all pairs in one column, and a gap is called real where the corrected p is under 0.05. "
-        "The intervals are not corrected.",
-        *([f"{INCOMPLETE} Incomplete."] if any(INCOMPLETE in row[4].text for row in rows) else []),
+        f"covers {covered}. A gap is called real where the corrected p is under 0.05 and there are at least "
+        f"{FEW_SOURCES} videos. The intervals are not corrected.",
+        *[f"{INCOMPLETE} Incomplete."] * any(pair.n < pair.n_total for pair in pairs),
+        *[OURS] * any(results.totals[pair.task, pair.metric].metric.ours for pair in pairs),
     ]
+    rows = [_comparison_row(results, pair) for pair in pairs]
     return Table("comparisons", "Paired comparisons", header, rows, notes, range(4, 9))
 
 

@@ -9,7 +9,6 @@ from avtempo.report import constant, findings, pace, score_tables, usage
 from avtempo.report.agreement import GraderPair
 from avtempo.report.careful import careful_table, careful_warnings
 from avtempo.report.explorer import Explorer
-from avtempo.report.exports import export
 from avtempo.report.media_links import MediaLinks
 from avtempo.report.numbers import Numbers
 from avtempo.report.plot import Plotter
@@ -92,17 +91,3 @@ class Section:
 
         folder, pdf = self.results.folder / layout.REPORT / "figures" / self.name, self.results.config.report.pdf
         self.pictures = [Picture(plot, save(plot, folder / plot.name, pdf=pdf)) for plot in self._plots()]
-
-    def export(self) -> None:
-        """A table travels without the page, so its caption says all that its reader must know."""
-        results = self.results
-        context = [results.config.note, *results.caveats(), *findings.subset(results), *self.missing]
-        grader = f"{'Normalizer' if results.benchmark.blind else 'Judge'}: {results.grader_name}."
-        for table in (self.main, *self.shown, *self.folded):
-            title = f"{table.title}: {results.benchmark.title} ({self.name})."
-            caption = [title, grader, *table.notes, *table.footnotes, *context]
-            export(
-                table,
-                list(filter(None, caption)),
-                self.results.folder / layout.REPORT / "tables" / self.name / table.name,
-            )

@@ -1,13 +1,18 @@
 """A table as people read it. The page, the terminal and each export draw the same one."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import NamedTuple
 
 DASH = "–"
 INCOMPLETE = "†"
+REAL_GAP = "*"
+BUILT_IN = "baseline"
+"""The mark of a built-in strategy, such as random guesses."""
 _WIDE = Context(prec=400)
+_CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
 
 class Cell(NamedTuple):
@@ -19,6 +24,8 @@ class Cell(NamedTuple):
     """best, good, near, unsure or bad."""
     link: str = ""
     """A place in the page."""
+    values: Mapping[str, float | str | None] | None = None
+    """For the file of plain numbers: the unrounded value under "", and others by name. By default, what is shown."""
 
     def plain(self) -> str:
         return " ".join(filter(None, [self.text, self.detail, self.warning and f"({self.warning})"]))
@@ -58,6 +65,11 @@ def interval(low: float | None, high: float | None, digits: int) -> str:
 
 def p_value(p: float | None) -> str:
     return DASH if p is None else "<0.001" if p < 0.001 else fixed(p, 3)
+
+
+def one_line(text: str) -> str:
+    """With no line break, and nothing that a terminal would obey."""
+    return _CONTROLS.sub(" ", text).strip().encode(errors="backslashreplace").decode()
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

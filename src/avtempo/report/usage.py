@@ -1,9 +1,10 @@
 """What each system spent, how its replies ended, and what kept items from being scored."""
 
 import math
+import operator
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 
 import numpy as np
 
@@ -53,15 +54,21 @@ class Spending:
         for call in calls:
             self.add(call.cost, call.input_tokens, call.output_tokens)
 
-    def cells(self) -> list[Cell]:
-        if not self.calls:
-            return cells(0, DASH, DASH, DASH)
-        cost = Cell(f"${self.cost:,.{2 if self.cost >= 1 else 4}f}")
+    def __add__(self, other: "Spending") -> "Spending":
+        return Spending(*map(operator.add, astuple(self), astuple(other)))
+
+    def cost_cell(self) -> Cell:
         if self.unpriced == self.calls:
-            cost = Cell("unknown")
-        elif self.unpriced:
-            cost = Cell(f"at least {cost.text}", f"{counted(self.unpriced, 'call')} with no price")
-        return cells(self.calls, self.input_tokens, self.output_tokens, cost)
+            return Cell("unknown" if self.calls else DASH, values={"": None, "calls with no price": self.unpriced})
+        values = {"": self.cost, "calls with no price": self.unpriced}
+        if self.unpriced:
+            unpriced = f"{counted(self.unpriced, 'call')} with no price"
+            return Cell(f"at least {dollars(self.cost)}", unpriced, values=values)
+        return Cell(dollars(self.cost), values=values)
+
+    def cells(self) -> list[Cell]:
+        tokens = (self.input_tokens, self.output_tokens) if self.calls else (DASH, DASH)
+        return cells(self.calls, *tokens, self.cost_cell())
 
 
 @dataclass

@@ -19,7 +19,8 @@ def ingest(job: JobSpec, items_path: Path, references_path: Path) -> None:
 
     loaded = {item.id for item in release.items}
     faulty = list({item.id: item for item in release.faulty if item.id not in loaded}.values())
-    chosen = {item.id for item in benchmark.choose([*release.items, *faulty])}
+    offered = [*release.items, *faulty]
+    chosen = {item.id for item in benchmark.choose(offered)}
     items = [item for item in release.items if item.id in chosen]
     if not items:
         raise Stop(f"{job.name}: {benchmark.annotations} holds no usable record.")
@@ -27,6 +28,9 @@ def ingest(job: JobSpec, items_path: Path, references_path: Path) -> None:
     for notice, count in Counter(reference.notice for reference in references if reference.notice).items():
         warn(f"{job.name}: {count:,} of the records: {notice}.")
 
+    tasks = benchmark.tasks_among(list({item.task for item in offered}))
+    is_cut = release.left_out or any(item.id not in chosen for item in offered if item.task in tasks)
+    subset = benchmark.subset() if is_cut else "all"  # a limit that leaves nothing out makes no subset
     prompts = benchmark.prompt_digests_of(grader=False)
     notes = {
         "sha256": release.sha256,
@@ -34,7 +38,7 @@ def ingest(job: JobSpec, items_path: Path, references_path: Path) -> None:
         "skipped": [[item.id, item.task] for item in faulty if item.id in chosen],
         "left_out": [*release.left_out, *sorted(loaded - chosen), *(item.id for item in faulty)],
         "facts": {identity: fact for identity, fact in release.facts.items() if identity in chosen},
-        "signature": {"data": release.sha256[:8], "subset": benchmark.subset(), "prompts": digest(prompts)[:6]},
+        "signature": {"data": release.sha256[:8], "subset": subset, "prompts": digest(prompts)[:6]},
     }
     tables.write(references_path, Reference, references)
     tables.write(items_path, Item, items, notes)

@@ -8,7 +8,7 @@ from avtempo.core import layout, tables
 from avtempo.core.files import write_text
 from avtempo.report.agreement import Agreement, Disagreement, grader_pairs
 from avtempo.report.constant import ConstantScore
-from avtempo.report.exports import write_records
+from avtempo.report.exports import export_section, write_records
 from avtempo.report.inputs import ReportConfig
 from avtempo.report.media_links import MediaLinks
 from avtempo.report.numbers import Comparison, Number, Numbers
@@ -32,7 +32,7 @@ def report(config: ReportConfig) -> None:
     pairs, links = grader_pairs(everything), MediaLinks()
     sections = [Section(numbers, pairs, links) for numbers in everything]
     for section in sections:
-        section.export()
+        export_section(section)
         if config.report.figures:
             section.draw()
 

@@ -59,7 +59,8 @@ def _tolerance(data: PlotData, systems: list[str]) -> Plot:
             axes.plot(tolerances, within, drawstyle="steps-post", markevery=[25, 50], **style)
         axes.set(xlabel="Tolerance (s)", ylabel="Share of onsets within it", xlim=(0, 5), ylim=(-0.03, 1.03))
 
-    caption = "The markers are acc@0.5s and acc@1s. An invalid reply is never within the tolerance."
+    near, far = (data.metric_label(("Cat1", metric)) for metric in ("acc@0.5s", "acc@1s"))
+    caption = f"The markers are {near} and {far}. An invalid reply is never within the tolerance."
     return Plot("cat1-tolerance", "Cat1: accuracy against tolerance", caption, draw)
 
 
@@ -75,7 +76,8 @@ def _text_against_time(data: PlotData, systems: list[str], task: str, timing: st
             axes.plot(x, y, linestyle="", alpha=0.3, markersize=3.5, markeredgewidth=0, **unlabelled(style))
             means = ([data.value(system, column) or 0] for column in columns)
             axes.plot(*means, linestyle="", markersize=9, markeredgecolor="white", zorder=3, **style)
-        axes.set(xlabel=f"When: {timing}", ylabel="What: text_f1", xlim=(-0.04, 1.04), ylim=(-0.04, 1.04))
+        when, what = map(data.metric_label, columns)
+        axes.set(xlabel=f"When: {when}", ylabel=f"What: {what}", xlim=(-0.04, 1.04), ylim=(-0.04, 1.04))
 
     shown = "items" if len(sample) == len(items) else f"{len(sample):,} of the {len(items):,} items"
     caption = f"Large markers are means, and small ones {shown}. Upper left: the right words at the wrong time."

@@ -54,7 +54,8 @@ def _content_against_temporal(data: PlotData, systems: list[str], tasks: list[st
                     large = {"markersize": 10, "markeredgecolor": "white"} if task == "RTD" else {"alpha": 0.6}
                     points += axes.plot([x], [y], linestyle="", **unlabelled(style | large))
             points[-1].set_label(style["label"])
-        axes.set(xlabel="When: temporal", ylabel="What: content", xlim=(-4, 104), ylim=(-4, 104))
+        when, what = (data.metric_label((tasks[0], metric)) for metric in ("temporal", "content"))
+        axes.set(xlabel=f"When: {when}", ylabel=f"What: {what}", xlim=(-4, 104), ylim=(-4, 104))
 
     caption = "A small marker for each description task, and a large one for the mean of all six."
     return Plot("content-and-temporal", "RTD: content against temporal", caption, draw)

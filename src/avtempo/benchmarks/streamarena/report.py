@@ -79,7 +79,8 @@ def plots(data: PlotData) -> Iterator[Plot]:
     rows = {(task, "accuracy"): name for task, name in _HORIZONS.items() if data.has((task, "accuracy"))}
     if data.systems_with(list(rows)):
         caption = "How far back the evidence lies, or how long after the instruction the event comes."
-        yield data.dots("horizon", "Accuracy by horizon", rows)._replace(caption=caption)
+        title = f"{data.metric_label(next(iter(rows))).capitalize()} by horizon"
+        yield data.dots("horizon", title, rows)._replace(caption=caption)
     if systems := data.systems_with([("Pro", "timing")]):
         yield _offsets(data, systems)
 

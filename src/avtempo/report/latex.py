@@ -1,0 +1,219 @@
+"""A table as LaTeX floats that fit a two-column paper.
+
+TeX breaks neither a float nor a tabular, so the table is laid out here: long text is wrapped, columns that do not fit
+go into a further tabular below, and lines that do not fit into a further float. Widths are estimates, counted in
+characters. A tabular that still comes out too wide is scaled down.
+"""
+
+import math
+import re
+import textwrap
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import pairwise, zip_longest
+from typing import NamedTuple
+
+from avtempo.report.table import DASH, INCOMPLETE, Cell, Table, one_line
+
+# In \footnotesize, on the article class's two-column page, which is smaller than those of conferences.
+_PAGE_WIDTH, _COLUMN_WIDTH, _PAGE_LINES = 122, 56, 43
+_COLUMN_GAP = 2
+_SMALL_PRINT = 0.85
+_RULE_LINES = 2
+_LONGEST_TEXT, _LONGEST_HEADING, _LONGEST_WARNING = 44, 16, 18
+_MOST_CELL_LINES = 14
+_NOTE_PIECE = 400
+# LaTeX stops with an error when too many floats wait for a page.
+_MOST_WAITING = 10
+
+_ESCAPES = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    # After a line's end, these would be read as its options.
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    INCOMPLETE: r"$^\dagger$",
+    DASH: "--",
+    "↓": r"$\downarrow$",
+    "−": "$-$",
+    "×": r"$\times$",
+    "±": r"$\pm$",
+}
+_PRINTABLE = re.compile(r"[ -~ßæÆøØœŒłŁ‘’“”—…]|[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
+_MINUS = re.compile(r"(?<![^\s\[(])-(?=\d)")
+_LONG_WORD = re.compile(r"\S{20,}")
+_BREAKABLE = re.compile(r".{1,12}[-_/|:,]|.{1,12}")
+
+
+class _Line(NamedTuple):
+    """One line of one cell."""
+
+    source: str
+    width: float
+
+
+class _Block(NamedTuple):
+    """A tabular, or a piece of the notes."""
+
+    source: str
+    lines: float
+    is_note: bool = False
+
+
+@cache
+def _is_printable(character: str) -> bool:
+    """Whether pdfLaTeX can set it with no further package."""
+    is_latin = character < "\u0180" or not character.isalpha()
+    return character in _ESCAPES or (is_latin and bool(_PRINTABLE.fullmatch(unicodedata.normalize("NFD", character))))
+
+
+def _escape(character: str) -> str:
+    if _is_printable(character):
+        return _ESCAPES.get(character, character)
+    # XeLaTeX and LuaLaTeX take any character. pdfLaTeX would stop, and gets its number.
+    return rf"\ifdefined\Uchar {character}\else{{[}}U+{ord(character):04X}{{]}}\allowbreak\fi{{}}"
+
+
+def _width(text: str) -> float:
+    return sum(1 if _is_printable(character) else 10 for character in text)
+
+
+def _text(text: str) -> str:
+    return "".join(map(_escape, _MINUS.sub("−", text)))
+
+
+def _prose(text: str) -> str:
+    """A long name or address gets places at which TeX may break it."""
+    words = (_BREAKABLE.findall(word) if _LONG_WORD.fullmatch(word) else [word] for word in one_line(text).split())
+    return " ".join(r"\hspace{0pt}".join(map(_text, parts)) for parts in words)
+
+
+def _lines(text: str, longest: int, style: str = "{}", scale: float = 1.0) -> list[_Line]:
+    wrapped = textwrap.wrap(one_line(text), longest, max_lines=_MOST_CELL_LINES, placeholder=" …")
+    return [_Line(style.format(_text(line)), scale * _width(line)) for line in wrapped]
+
+
+def _cell(cell: Cell, longest: int, *, inline: bool) -> list[_Line]:
+    small = r"{{\scriptsize {}}}", _SMALL_PRINT
+    text = _lines(cell.text, longest, r"\textbf{{{}}}" if cell.style == "best" else "{}")
+    detail = _lines(cell.detail, max(longest, _LONGEST_WARNING), *small)
+    if inline and len(text) == len(detail) == 1:
+        text, detail = [_Line(f"{text[0].source} {detail[0].source}", text[0].width + 1 + detail[0].width)], []
+    wide = longest if inline else _LONGEST_WARNING
+    return [*text, *detail, *(line for part in cell.warning.split("; ") for line in _lines(part, wide, *small))]
+
+
+class _Column(NamedTuple):
+    side: str
+    cells: list[list[_Line]]
+    """The heading first."""
+    width: float
+
+
+def _columns(table: Table, *, inline: bool) -> Iterator[_Column]:
+    """`inline` puts an interval beside its number, and otherwise it goes below."""
+    for place, (head, *body) in enumerate(zip(table.header, *table.rows, strict=True)):
+        cells = [
+            _cell(head, _LONGEST_HEADING, inline=False),
+            *(_cell(one, _LONGEST_TEXT, inline=inline) for one in body),
+        ]
+        width = max((line.width for cell in cells for line in cell), default=0)
+        yield _Column("r" if place in table.figures else "l", cells, width + _COLUMN_GAP)
+
+
+def _span(columns: Sequence[_Column]) -> float:
+    return sum(column.width for column in columns)
+
+
+def _panels(table: Table) -> list[list[_Column]]:
+    """Groups of columns that fit the page, of about one size. Each repeats the columns that name a row."""
+    if _span(columns := list(_columns(table, inline=True))) <= _PAGE_WIDTH:
+        return [columns]
+    columns = list(_columns(table, inline=False))
+    first = min(table.figures, default=len(columns))
+    names, rest = columns[:first], columns[first:]
+    room = max(_PAGE_WIDTH - _span(names), _PAGE_WIDTH / 2)
+    count = max(1, min(math.ceil(_span(rest) / room), len(rest)))
+    cuts = [math.ceil(len(rest) * part / count) for part in range(count + 1)]
+    return [names + rest[start:end] for start, end in pairwise(cuts)]
+
+
+def _tabulars(panel: Sequence[_Column]) -> Iterator[_Block]:
+    """As many as it takes for each to fit a page, with about as many rows in each."""
+    header, *rows = (
+        [" & ".join(line.source for line in lines) + r" \\" for lines in zip_longest(*row, fillvalue=_Line("", 0))]
+        for row in zip(*(column.cells for column in panel), strict=True)
+    )
+    room = _PAGE_LINES - _RULE_LINES - len(header)
+    total = sum(map(len, rows))
+    even = total / max(1, math.ceil(total / room))
+    bodies: list[list[str]] = [[]]
+    for row in rows:
+        if bodies[-1] and (len(bodies[-1]) >= even or len(bodies[-1]) + len(row) > room):
+            bodies.append([])
+        bodies[-1] += row
+    for body in bodies:
+        lines = [
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{@{{}}{''.join(column.side for column in panel)}@{{}}}}",
+            *(r"\toprule", *header, r"\midrule", *body, r"\bottomrule"),
+            r"\end{tabular}}\par\smallskip",
+        ]
+        yield _Block("\n".join(lines), len(header) + len(body) + _RULE_LINES)
+
+
+def _notes(notes: Sequence[str], width: float) -> Iterator[_Block]:
+    for piece in (
+        piece for note in notes for piece in textwrap.wrap(one_line(note), _NOTE_PIECE, break_on_hyphens=False)
+    ):
+        yield _Block(_prose(piece), _width(piece) / width, is_note=True)
+
+
+def _pages(blocks: Sequence[_Block]) -> list[list[_Block]]:
+    pages: list[list[_Block]] = [[]]
+    for block in blocks:
+        if pages[-1] and sum(one.lines for one in (*pages[-1], block)) > _PAGE_LINES:
+            pages.append([])
+        pages[-1].append(block)
+    return pages
+
+
+def _float(kind: str, title: str, label: str, blocks: Sequence[_Block]) -> str:
+    notes = [block.source for block in blocks if block.is_note]
+    lines = [
+        rf"\begin{{{kind}}}[tp]",
+        r"\centering",
+        rf"\caption{{{_prose(title)}}}",
+        rf"\label{{{label}}}",
+        r"\footnotesize\setlength{\tabcolsep}{4pt}\smallskip",
+        *(block.source for block in blocks if not block.is_note),
+        *([r"\raggedright\scriptsize", *notes, r"\par"] if notes else []),
+        rf"\end{{{kind}}}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def latex(table: Table, caption: Sequence[str], label: str = "") -> str:
+    """The first line of `caption` is the caption. The others are notes under the table."""
+    (title, *notes), label, panels = caption, label or f"tab:{table.name}", _panels(table)
+    tabulars = [block for panel in panels for block in _tabulars(panel)]
+    source = "% Needs \\usepackage{booktabs,graphicx}\n"
+    narrow = [*tabulars, *_notes(notes, _COLUMN_WIDTH)]
+    if _span(panels[0]) <= _COLUMN_WIDTH and len(_pages(narrow)) == 1:
+        return source + _float("table", title, label, narrow)
+    pages = _pages([*tabulars, *_notes(notes, _PAGE_WIDTH)])
+    if len(pages) == 1:
+        return source + _float("table*", title, label, pages[0])
+    labels = [label, *(f"{label}:{number}" for number in range(2, len(pages) + 1))]
+    noted = [own for own, page in zip(labels, pages, strict=True) if page[-1].is_note]
+    for number, (own, page) in enumerate(zip(labels, pages, strict=True), 1):
+        pointer = [_Block(rf"See also the notes in Table~\ref{{{other}}}.", 1, True) for other in noted if other != own]
+        source += _float("table*", f"{title} Part {number} of {len(pages)}.", own, [*page, *pointer])
+        source += "\\clearpage\n" * (number % _MOST_WAITING == 0)
+    return source
