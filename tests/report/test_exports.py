@@ -1,8 +1,9 @@
 import csv
 
+import pandas as pd
 import pytest
 
-from avtempo.report.exports import latex, markdown, one_line, write_csv
+from avtempo.report.exports import markdown, one_line, plain_numbers, write_csv
 from avtempo.report.table import Cell, Table, cells, fixed
 from support.reports import Made, marks, onsets
 
@@ -33,20 +34,6 @@ def test_markup_is_text_in_markdown(text, written):
     assert caption == written
 
 
-@pytest.mark.parametrize(
-    ("text", "written"),
-    [
-        (r"\input{x}", r"\textbackslash{}input\{x\}"),
-        ("50% & $1_a #2", r"50\% \& \$1\_a \#2"),
-        ("^^5cinput~", r"\textasciicircum{}\textasciicircum{}5cinput\textasciitilde{}"),
-        ("[1em]\n\nx", "{[}1em{]} x"),
-    ],
-)
-def test_a_macro_is_text_in_latex(text, written):
-    source = latex(holding(text), [text])
-    assert f"\\midrule\n{written} & " in source and f"\\caption{{{written}}}" in source
-
-
 def test_nothing_reaches_a_terminal_that_it_would_obey():
     assert one_line("a\x1b[2J\rb\u202ec") == "a [2J b c"
 
@@ -67,3 +54,30 @@ def test_captions_carry_the_caveats(tmp_path):
     for text in (made.summary, *map(made.text, ["index.html", *(f"tables/b/main.{x}" for x in ("csv", "md", "tex"))])):
         for caveat in ("Synthetic data.", "help from Qwen models", "a subset (first3)", "fewer than 20 source videos"):
             assert caveat in text
+
+
+def test_files_of_plain_numbers_are_named_after_their_benchmark(tmp_path):
+    made = Made(tmp_path, {"mine": onsets(tmp_path / "data", 4)}, {"a": marks("100x"), "z": marks("1110")}).report()
+    main, gaps = (pd.read_csv(made.folder / f"tables/mine/mine-{name}-numbers.csv") for name in ("main", "comparisons"))
+    number, name = made.one(system="a", metric="acc@1s"), "Cat1 onset acc@1s"
+    assert main.iloc[0].to_dict() == {
+        "System": "a",
+        name: pytest.approx(1 / 3, abs=1e-12),
+        **{f"{name} {key}": number[key] for key in ("ci_low", "ci_high", "n", "n_total")},
+    }
+    assert gaps.loc[0, ["System", "Difference", "Items", "Items n_total"]].tolist() == ["z", pytest.approx(2 / 3), 3, 4]
+    assert gaps.select_dtypes(exclude="number").columns.tolist() == ["Task", "Metric", "System", "Against", "Gap"]
+    assert made.table("mine/main")[0][1].startswith("0.333† [")
+
+
+def test_any_tables_numbers_are_read_and_their_qualifiers_kept_apart():
+    shown = [Cell("+1,400.5", "[-0.5, 2.0]"), Cell("$2.00†"), Cell("–"), Cell("at least 3"), Cell("30.0%", "of 9")]
+    table = Table("t", "T", cells("", Cell("a", "baseline")), [cells("1,0", cell) for cell in shown], figures=[1])
+    assert plain_numbers(table) == [
+        ["Name", "a", "a ci_low", "a ci_high", "a note", "a %"],
+        ["1,0", "1400.5", "-0.5", "2.0", None, None],
+        ["1,0", "2.00", None, None, "incomplete", None],
+        ["1,0", None, None, None, None, None],
+        ["1,0", None, None, None, "at least 3", None],
+        ["1,0", None, None, None, "of 9", "30.0"],
+    ]

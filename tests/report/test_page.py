@@ -1,5 +1,6 @@
 """The page in a real browser."""
 
+import random
 import shutil
 import subprocess
 from dataclasses import replace
@@ -10,7 +11,7 @@ from avtempo.core.items import Call, Response, Step
 from support.browser import Tab, chromium
 from support.clips import clock_video
 from support.project import BIN
-from support.reports import Made, many, reply
+from support.reports import Made, many, marks, onsets, reply
 from support.trace import ANSWERS, as_reply, record, trace_release
 
 MARKUP = '</script><img src=x onerror="window.ran=1"><b>bold</b> {{ 7*7 }}'
@@ -100,6 +101,37 @@ def test_the_page_works_on_its_own_and_holds_no_video(browser, made, tmp_path):
     shutil.copy(made.folder / "index.html", tmp_path)
     assert not list(made.folder.rglob("*.mp4"))
     assert "pour water" in Tab(browser, (tmp_path / "index.html").as_uri()).open("Cat6")
+
+
+def test_a_page_on_its_own_has_every_export_and_no_dead_link(browser, made, tmp_path):
+    shutil.copy(made.folder / "index.html", tmp_path)
+    alone = Tab(browser, (tmp_path / "index.html").as_uri())
+    alone.page.wait_for_function("() => !document.querySelector('a[download]:not([href])')")
+    links = alone.page.eval_on_selector_all("a:not(#explorer a)", "all => all.map(one => one.getAttribute('href'))")
+    assert all(link.startswith(("#", "blob:")) for link in links)
+    offered = alone.page.eval_on_selector_all("a[download]", "all => all.map(one => one.title)")
+    assert {f"report/{path.relative_to(made.folder)}" for path in made.folder.glob("*/*/*")} < set(offered)
+    for path, name in [
+        ("tables/b/main.tex", "b-main.tex"),
+        ("tables/b/b-main-numbers.csv", "b-main-numbers.csv"),
+        ("figures/again/scores.svg", "again-scores.svg"),
+        ("metrics.csv", "metrics.csv"),
+    ]:
+        with alone.page.expect_download() as started:
+            alone.page.click(f'a[title="report/{path}"]')
+        assert started.value.suggested_filename == name
+        assert started.value.path().read_bytes() == (made.folder / path).read_bytes()
+    assert alone.errors == []
+
+
+def test_an_export_that_would_swell_the_page_is_named_but_not_linked(tmp_path, monkeypatch):
+    noise = random.Random(0).randbytes(400_000)
+    monkeypatch.setattr(
+        "avtempo.stages.report.write_provenance", lambda *_: (tmp_path / "report/provenance.json").write_bytes(noise)
+    )
+    page = Made(tmp_path, {"b": onsets(tmp_path / "data", 2)}, {"a": marks("10")}).report().text("index.html")
+    assert "too large for the page: see report/provenance.json" in page and 'download="provenance' not in page
+    assert len(page) < len(noise)
 
 
 def test_avtempo_view_serves_a_video_that_seeks(browser, made):

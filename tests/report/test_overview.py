@@ -1,0 +1,247 @@
+"""The first screen, the run's cost and its settings: none of it may say more than the data does."""
+
+import html
+import re
+from dataclasses import replace
+from urllib.parse import parse_qsl
+
+import pytest
+
+from avtempo.benchmarks.avtrace import AVTrace
+from avtempo.benchmarks.streamarena import StreamArena
+from avtempo.core.items import Call, Response
+from avtempo.models.journal import Journal
+from support.arena import arena_release, question
+from support.duplex import row, write_release
+from support.reports import Made, marks, onsets, reply
+from support.trace import as_reply, record, trace_release
+
+GOOD, MIDDLING, POOR = "1" * 36 + "0" * 4, "1" * 20 + "0" * 20, "1" * 4 + "0" * 36
+
+
+def on_onsets(folder, patterns, systems=None, baseline=None, **settings):
+    entry = onsets(folder / "data", len(next(iter(patterns.values()))), **settings)
+    responses = {name: marks(pattern) for name, pattern in patterns.items()}
+    report = {"figures": False, "resamples": 1000, "baseline": baseline}
+    return Made(folder, {"b": entry}, responses, systems, report=report).report()
+
+
+def part(made, start, end):
+    page = made.text("index.html")
+    return page[page.index(start) : page.index(end, page.index(start))]
+
+
+def words(markup):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
+
+
+def card(made):
+    rows = part(made, '<table class="leads">', "</table>").partition("<tbody>")[2].split("</tr>")[:-1]
+    return [list(map(words, one.split("</td>")[:-1])) for one in rows]
+
+
+def links(markup):
+    return [dict(parse_qsl(html.unescape(query))) for query in re.findall(r'href="#explorer\?([^"]*)"', markup)]
+
+
+@pytest.mark.parametrize(("videos", "verdict", "gap"), [(19, "too few videos", "too few videos"), (20, "yes", "real")])
+def test_no_gap_is_real_under_a_warning_of_too_few_videos(tmp_path, videos, verdict, gap):
+    made = on_onsets(tmp_path, {"a": "1" * videos, "z": "0" * videos})
+    assert made.one("comparisons", metric="acc@1s")["p_holm"] < 0.001
+    assert card(made) == [["Cat1 onset", "a", "1.000", "+1.000", verdict]]
+    assert made.table("b/comparisons")[0][-1] == gap
+    assert ("*" in made.summary) == ("fewer than 20" not in made.summary) == (verdict == "yes")
+
+
+@pytest.mark.parametrize(
+    ("patterns", "shown"),
+    [
+        ({"a": "00"}, ["–", "–", "", "none above 0"]),
+        ({"a": "00", "z": "0?"}, ["–", "–", "", "none above 0"]),
+        ({"a": "00", "z": "xx"}, ["–", "–", "", "none above 0"]),
+        ({"a": "xx"}, ["–", "–", "", "no score"]),
+        ({"a": "10", "z": "01"}, ["all level", "0.500", "", "tie"]),
+        ({"a": "10", "z": "xx"}, ["a", "0.500", "", "no rival no score for z"]),
+        ({"a": GOOD, "y": POOR, "z": "x" * 40}, ["a", "0.900", "+0.800", "unclear no score for z"]),
+        ({"a": GOOD[:-1] + "x", "z": POOR}, ["a", "0.923†", "+0.821†", "yes on shared items"]),
+        ({"a": GOOD, "y": POOR, "z": "0" * 4 + "x" * 36}, ["a", "0.900", "+0.800", "too few videos"]),
+    ],
+)
+def test_a_card_claims_only_what_was_shown(tmp_path, patterns, shown):
+    assert card(on_onsets(tmp_path, patterns)) == [["Cat1 onset", *shown]]
+
+
+def test_a_best_system_that_a_constant_beats_says_so(tmp_path):
+    (tmp_path / "gt.txt").write_text("V0 2 6##a person sits.\nV1 2 6##a person sits.\n")
+    entry = {"format": "charades-sta", "annotations": str(tmp_path / "gt.txt"), "sha256": "any", "protocol": "careful"}
+    made = Made(tmp_path, {"b": entry}, {"a": [reply("0", "2 - 6"), reply("1", "8 - 9")]}).report()
+    assert card(made)[0][:3] == ["all r1@0.3 (ours)", "a under the best constant", "50.0"]
+    assert "no video beats a on r1@0.3 (ours)," in made.summary
+
+
+def test_our_metrics_are_marked_wherever_they_are_named(tmp_path):
+    records = [record(f"q{n}", "Cat5", f"v{n}.mp4") for n in range(2)]
+    entries = {"b": trace_release(tmp_path / "data", records), "again": {"responses_from": "b"}}
+    responses = {"a": [reply(one["id"], as_reply(one)) for one in records], "z": [reply("q0", "?"), reply("q1", "?")]}
+    systems = {"a": {"strategy": "imported", "path": "unused", "published_as": "Temporal Gold"}}
+    made = Made(tmp_path, entries, responses, systems, regrade=lambda grade: grade).report()
+    assert card(made)[0][0] == "Cat5 cross-modal joint (ours)"
+    texts = {
+        path.name: path.read_text() for path in (made.folder / "summary.txt", *made.folder.glob("tables/again/*.csv"))
+    }
+    texts["index.html"] = words(made.text("index.html").partition('<section id="explorer"')[0])
+    naming = {name: text for name, text in texts.items() if "joint" in text}
+    assert {"summary.txt", "index.html", "published-grid.csv", "published.csv", "rankings.b.csv"} <= naming.keys()
+    assert [name for name, text in naming.items() if re.search(r"\bjoint\b(?! \(ours\))", text)] == []
+
+
+def test_a_benchmarks_own_figures_mark_our_metrics(tmp_path, monkeypatch):
+    for benchmark in (AVTrace, StreamArena):
+        monkeypatch.setattr(
+            benchmark,
+            "totals",
+            lambda self, facets, totals=benchmark.totals: [
+                total._replace(metric=total.metric._replace(ours=True)) for total in totals(self, facets)
+            ],
+        )
+    monkeypatch.setattr("avtempo.report.figures.save", lambda plot, stem, pdf: drawn.append(plot) or b"")
+    from avtempo.report.figures import laid_out
+
+    drawn, records = [], [record("q0"), record("q1", "Cat5")]
+    entries = {
+        "b": trace_release(tmp_path / "trace", records),
+        "c": arena_release(tmp_path / "arena", [question("HR", 6, horizon_layer="L1")], 20),
+    }
+    given = [*(reply(one["id"], as_reply(one)) for one in records), reply("v1/1", "red")]
+    Made(tmp_path, entries, {"a": given}, report={"resamples": 1000}).report()
+    plots = {plot.name: plot for plot in drawn}
+    axes = laid_out(plots["cat5-text-and-time"]).axes[0]
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("When: tiou (ours)", "What: text_f1 (ours)")
+    assert "acc@1s (ours)" in plots["cat1-tolerance"].caption and "(ours)" in plots["horizon"].title
+
+
+def test_each_comparison_links_to_its_items(tmp_path):
+    made = on_onsets(tmp_path, {"a": "1000", "b": "1110", "c": "1100"})
+    same = {"benchmark": "b", "task": "Cat1", "metric": "acc@1s", "differ": "systems"}
+    assert links(part(made, '<table class="leads">', "</table>")) == [same | {"system": "b", "other": "c"}]
+    found = links(part(made, 'data-table="comparisons">', "</table>"))
+    assert found == [same | {"system": system, "other": other} for system, other in ("ba", "ca", "bc")]
+
+
+def test_everything_is_said_against_the_chosen_baseline(tmp_path):
+    patterns = {"poor": POOR, "base": MIDDLING, "near": "0" + GOOD[1:], "good": GOOD, "same": MIDDLING[::-1]}
+    made = on_onsets(tmp_path, patterns, {"same": {"strategy": "constant"}}, baseline="base")
+    assert card(made) == [["Cat1 onset", "good", "0.900", "+0.400", "yes"]]
+    assert "Each lead is over base, the basis of comparison" in made.text("index.html")
+    assert [(one[2], one[3], one[4].split()[0], one[-1]) for one in made.table("b/comparisons")] == [
+        ("good", "base", "+0.400", "real"),
+        ("near", "base", "+0.375", "real"),
+        ("same", "base", "0.000", "unclear"),
+        ("poor", "base", "-0.400", "real, worse"),
+    ]
+    assert "covers the comparisons with base in one column, and no other pair" in made.text("tables/b/comparisons.csv")
+    assert [(name, value.split()[0]) for name, value in made.table("b/main")] == [
+        ("poor", "0.100*"),
+        ("base basis of comparison", "0.500"),
+        ("near", "0.875*"),
+        ("good", "0.900*"),
+        ("same baseline", "0.500"),
+    ]
+    assert "0.100*" in made.summary and "base is the basis of comparison" in made.summary
+    assert "Ahead of every other" not in made.summary
+
+
+@pytest.mark.parametrize(
+    ("patterns", "shown"),
+    [
+        ({"base": GOOD, "y": MIDDLING, "z": POOR}, ["base", "0.900", "+0.400 over y", "yes"]),
+        ({"base": GOOD, "y": "0" + GOOD[1:], "z": POOR}, ["base", "0.900", "+0.025 over y", "unclear vs y"]),
+        ({"base": POOR, "y": GOOD, "z": GOOD}, ["y, z", "0.900", "+0.800", "yes"]),
+        ({"base": GOOD, "y": GOOD, "z": POOR}, ["base, y", "0.900", "", "tie"]),
+        ({"base": "x" * 40, "y": GOOD, "z": POOR}, ["y", "0.900", "", "no rival no score for base"]),
+    ],
+)
+def test_a_baseline_that_leads_ties_or_failed(tmp_path, patterns, shown):
+    assert card(on_onsets(tmp_path, patterns, baseline="base")) == [["Cat1 onset", *shown]]
+
+
+def test_the_summary_gives_each_of_30_systems_a_row(tmp_path):
+    names = [f"a-long-name-for-checkpoint-{n:02}000-at-2-fps" for n in range(30)]
+    made = on_onsets(tmp_path, dict.fromkeys(names, "110x"), baseline=names[0])
+    lines = made.text("summary.txt").splitlines()
+    assert [line.split()[0] for line in lines if "0.667†" in line] == names and max(map(len, lines)) <= 100
+    assert made.summary.count("has no score") == 1 and "Each system has no score on 1 of 4" in made.summary
+
+
+@pytest.mark.parametrize(("limit", "subset"), [(20, "all"), (3, "all"), (2, "first2")])
+def test_a_limit_that_leaves_nothing_out_is_no_subset(tmp_path, limit, subset):
+    records = [*(record(f"q{n}") for n in range(3)), record("unasked", "Cat2")]
+    entry = trace_release(tmp_path / "data", records, limit=limit, tasks=["Cat1"])
+    systems = {"a": {"strategy": "imported", "path": "unused", "published_as": "Gemma4-E4B-it"}}
+    made = Made(tmp_path, {"b": entry}, {"a": marks("110")}, systems).report()
+    assert f"|subset:{subset}|" in made.one(metric="acc@1s")["signature"]
+    for text in (made.summary, made.text("tables/b/main.tex"), made.one("published")["why"]):
+        assert ("a subset" in text) == (subset != "all")
+
+
+@pytest.mark.parametrize(("most", "subsets"), [(2, ["all", "all"]), (1, ["first1videos", "first1"])])
+def test_nor_is_it_where_a_format_chooses_its_items_in_its_own_way(tmp_path, most, subsets):
+    questions = [question("RTP", 5, video=video) for video in ("v1", "v2")]
+    release = write_release(tmp_path / "duplex", {"RTD_OCR": [row(1), row(2)]})
+    entries = {
+        "arena": arena_release(tmp_path / "arena", questions, 20, videos=most),
+        "duplex": {"format": "omni-duplexeval", "annotations": str(release), "limit": most},
+    }
+    given = [reply(one, "red") for one in ("v1/1", "v2/1", "RTD_OCR/1", "RTD_OCR/2")]
+    signatures = Made(tmp_path, entries, {"a": given}).report().json("provenance.json")["benchmarks"]
+    assert [re.search(r"subset:(\w+)", one["signatures"]["a"])[1] for one in signatures.values()] == subsets
+
+
+def paid(costs):
+    return [reply(f"q{n}", "2.5", calls=(Call("m", "answer", 6, "2.5", cost=cost),)) for n, cost in enumerate(costs)]
+
+
+def test_the_total_counts_regraded_responses_once_and_the_journal_is_set_beside_it(tmp_path):
+    priced = {"model": "hosted_vllm/m", "api_base": "http://127.0.0.1:1/v1", "input_cost_per_token": 0.01}
+    for name in ("m", "_search"):
+        journal = Journal(tmp_path / "journal" / name)
+        journal.add(None, {"input_tokens": 900}, "b/infer/a/0")
+        journal.close()
+    made = Made(
+        tmp_path,
+        {"b": onsets(tmp_path / "data", 2), "again": {"responses_from": "b"}},
+        {"a": paid([1.0, 2.0]), "z": paid([0.25, 0.25])},
+        regrade=lambda grade: replace(grade, calls=(Call("m", "normalize", 0, "", cost=0.5),)),
+        models={"m": priced | {"output_cost_per_token": 0.01}},
+    ).report()
+    assert "Total cost: $5.50, for 8 calls." in words(part(made, 'id="cost"', "</p>"))
+    run = words(part(made, '<section id="run">', "</section>"))
+    assert "b 4 $3.50 0 – $3.50 again 0 – 4 $2.00 $2.00 Total 4 $3.50 4 $2.00 $5.50" in run
+    assert "$9.00 spent in this results folder" in run and "It leaves out search," in run
+
+
+@pytest.mark.parametrize(
+    ("responses", "total"),
+    [
+        (paid([1.5, None]), "at least $1.50, for 2 calls (1 call with no price)"),
+        (paid([None, None]), "unknown, for 2 calls"),
+        ([reply("q0", "2.5"), Response("q1", "failed")], "none, as no model was called"),
+    ],
+)
+def test_an_unknown_cost_is_not_0(tmp_path, responses, total):
+    made = Made(tmp_path, {"b": onsets(tmp_path / "data", 2)}, {"a": responses}).report()
+    assert f"Total cost: {total}" in words(part(made, 'id="cost"', "</p>"))
+
+
+def test_the_settings_are_on_the_page_without_secrets(tmp_path, monkeypatch):
+    monkeypatch.setenv("MY_API_KEY", "sk-0123456789abcdef")
+    params = {"temperature": 0.5, "extra_query": {"token": "hunter2hunter"}}
+    models = {"m": {"model": "hosted_vllm/m", "api_base": "http://127.0.0.1:1/v1", "params": params}}
+    models["m"]["revision"] = "sk-0123456789abcdef"
+    systems = {"a": {"strategy": "offline", "model": "m", "input": {"video": "none", "audio": False}}}
+    made = Made(tmp_path, {"b": onsets(tmp_path, 2, limit=5)}, {"a": marks("10")}, systems, models=models).report()
+    changed, _, everything = words(part(made, '<section id="run">', "</section>")).partition("Every setting")
+    assert "system a strategy: offline, model: m, input: {video: none, audio: false}" in changed
+    assert "temperature: 0.5, extra_query: {token: '[withheld 1]'}" in changed and "limit: 5" in changed
+    assert "concurrency" not in changed and "concurrency" in everything
+    assert not re.search("hunter2|sk-0123", made.text("index.html"))
