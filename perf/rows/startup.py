@@ -19,7 +19,9 @@ def small_run(bench: Bench) -> Iterator[Figure]:
         system = {"strategy": "offline", "model": "m", "sweep": {"input.max_frames": FRAME_COUNTS}}
         release = releases.trace(bench.folder(), QUESTIONS, 1, video, CLIP_SECONDS, categories=3)
         with StandIn(lambda body: "1.5") as server:
-            done = run_project(bench.project(models={"m": server.model()}, systems={"s": system}, benchmarks={"b": release}))
+            done = run_project(
+                bench.project(models={"m": server.model()}, systems={"s": system}, benchmarks={"b": release})
+            )
         require(len(server.served) == QUESTIONS * len(FRAME_COUNTS), "each system was asked each question")
         return done
 

@@ -41,16 +41,28 @@ def wide_and_long(tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("size", ["10pt", "11pt"])
-def test_30_systems_by_16_columns_fit_the_page(wide_and_long, tmp_path, size):
+def test_30_systems_by_16_columns_fit_the_page(wide_and_long, tmp_path):
     sources = {path.stem: path.read_text() for path in wide_and_long.folder.glob("tables/ovo/*.tex")}
     assert {"main", "all", "comparisons", "failures", "signatures"} <= sources.keys()
-    assert faults_in_a_paper(tmp_path, sources.values(), size) == []
-    shown = [cell.split()[0] for row in wide_and_long.table("ovo/main")[:30] for cell in row[1:]]
-    assert len(shown) == 30 * 16
-    for value in {cell.rstrip("†") for cell in shown} - {"–"}:
-        written = re.findall(rf"& (?:\\textbf\{{)?{re.escape(value)}", sources["main"])
-        assert len(written) >= sum(cell.rstrip("†") == value for cell in shown), "no number is lost in a split"
+    for size in ("10pt", "11pt"):
+        assert faults_in_a_paper(tmp_path, sources.values(), size) == []
+    rows = [[cell.split()[0] for cell in row] for row in wide_and_long.table("ovo/main")[:30]]
+    assert len(rows[0]) == 1 + 16 and sources["main"].count("\\begin{tabular}") == 2
+    plain = re.sub(r"\\textbf|[{}]|\\(?=_)", "", sources["main"]).replace(r"$^\dagger$", "†").replace("--", "–")
+    for name, *values in rows:
+        halves = re.findall(rf"^{name}[^&]*& (.*) \\\\$", plain, re.MULTILINE)
+        assert " & ".join(halves).split(" & ") == values
+    assert (
+        "Brackets" not in plain and "in main.csv alone" in plain and "† Incomplete" in plain and "no score on" in plain
+    )
+
+
+def test_columns_that_do_not_fit_go_below_with_their_intervals(tmp_path):
+    row = cells("mine", *(Cell(f"0.{n:03}", "[0.000, 1.000]") for n in range(16)))
+    source = latex(Table("t", "", cells("System", *map(str, range(16))), [row], figures=range(1, 17)), ["Wide."])
+    assert source.count("\\begin{tabular}") == source.count("mine &") == 2 and source.count("\\caption") == 1
+    assert re.findall(r"& 0\.(\d+)", source) == [f"{n:03}" for n in range(16)] and source.count("1.000") == 16
+    assert faults_in_a_paper(tmp_path, [source]) == []
 
 
 def test_a_table_has_a_short_caption_a_label_and_its_caveats_under_it(tmp_path):

@@ -10,7 +10,12 @@ import pytest
 from avtempo.benchmarks.avtrace import AVTrace
 from avtempo.benchmarks.streamarena import StreamArena
 from avtempo.core.items import Call, Response
+from avtempo.core.redaction import hide
 from avtempo.models.journal import Journal
+from avtempo.report.figures import laid_out
+from avtempo.report.numbers import Numbers
+from avtempo.report.plot import Plotter
+from avtempo.report.results import Results
 from support.arena import arena_release, question
 from support.duplex import row, write_release
 from support.reports import Made, marks, onsets, reply
@@ -80,7 +85,7 @@ def test_a_best_system_that_a_constant_beats_says_so(tmp_path):
 
 
 def test_our_metrics_are_marked_wherever_they_are_named(tmp_path):
-    records = [record(f"q{n}", "Cat5", f"v{n}.mp4") for n in range(2)]
+    records = [record(f"q{n}", task, f"v{n}.mp4") for n, task in enumerate(["Cat5", "Cat7"])]
     entries = {"b": trace_release(tmp_path / "data", records), "again": {"responses_from": "b"}}
     responses = {"a": [reply(one["id"], as_reply(one)) for one in records], "z": [reply("q0", "?"), reply("q1", "?")]}
     systems = {"a": {"strategy": "imported", "path": "unused", "published_as": "Temporal Gold"}}
@@ -104,17 +109,15 @@ def test_a_benchmarks_own_figures_mark_our_metrics(tmp_path, monkeypatch):
                 total._replace(metric=total.metric._replace(ours=True)) for total in totals(self, facets)
             ],
         )
-    monkeypatch.setattr("avtempo.report.figures.save", lambda plot, stem, pdf: drawn.append(plot) or b"")
-    from avtempo.report.figures import laid_out
-
-    drawn, records = [], [record("q0"), record("q1", "Cat5")]
+    records = [record("q0"), record("q1", "Cat5")]
     entries = {
         "b": trace_release(tmp_path / "trace", records),
         "c": arena_release(tmp_path / "arena", [question("HR", 6, horizon_layer="L1")], 20),
     }
     given = [*(reply(one["id"], as_reply(one)) for one in records), reply("v1/1", "red")]
-    Made(tmp_path, entries, {"a": given}, report={"resamples": 1000}).report()
-    plots = {plot.name: plot for plot in drawn}
+    config = Made(tmp_path, entries, {"a": given}).config
+    everything = [Numbers(Results(config, name)) for name in entries]
+    plots = {plot.name: plot for numbers in everything for plot in numbers.results.hooks.plots(Plotter(numbers))}
     axes = laid_out(plots["cat5-text-and-time"]).axes[0]
     assert (axes.get_xlabel(), axes.get_ylabel()) == ("When: tiou (ours)", "What: text_f1 (ours)")
     assert "acc@1s (ours)" in plots["cat1-tolerance"].caption and "(ours)" in plots["horizon"].title
@@ -133,7 +136,7 @@ def test_everything_is_said_against_the_chosen_baseline(tmp_path):
     made = on_onsets(tmp_path, patterns, {"same": {"strategy": "constant"}}, baseline="base")
     assert card(made) == [["Cat1 onset", "good", "0.900", "+0.400", "yes"]]
     assert "Each lead is over base, the basis of comparison" in made.text("index.html")
-    assert [(one[2], one[3], one[4].split()[0], one[-1]) for one in made.table("b/comparisons")] == [
+    assert [(one[2], one[3], one[4].split()[0].lstrip("'"), one[-1]) for one in made.table("b/comparisons")] == [
         ("good", "base", "+0.400", "real"),
         ("near", "base", "+0.375", "real"),
         ("same", "base", "0.000", "unclear"),
@@ -233,15 +236,15 @@ def test_an_unknown_cost_is_not_0(tmp_path, responses, total):
     assert f"Total cost: {total}" in words(part(made, 'id="cost"', "</p>"))
 
 
-def test_the_settings_are_on_the_page_without_secrets(tmp_path, monkeypatch):
-    monkeypatch.setenv("MY_API_KEY", "sk-0123456789abcdef")
+def test_the_settings_are_on_the_page_without_secrets(tmp_path):
+    hide(key := "sk-overview-4711")
     params = {"temperature": 0.5, "extra_query": {"token": "hunter2hunter"}}
     models = {"m": {"model": "hosted_vllm/m", "api_base": "http://127.0.0.1:1/v1", "params": params}}
-    models["m"]["revision"] = "sk-0123456789abcdef"
+    models["m"]["revision"] = key
     systems = {"a": {"strategy": "offline", "model": "m", "input": {"video": "none", "audio": False}}}
     made = Made(tmp_path, {"b": onsets(tmp_path, 2, limit=5)}, {"a": marks("10")}, systems, models=models).report()
     changed, _, everything = words(part(made, '<section id="run">', "</section>")).partition("Every setting")
     assert "system a strategy: offline, model: m, input: {video: none, audio: false}" in changed
     assert "temperature: 0.5, extra_query: {token: '[withheld 1]'}" in changed and "limit: 5" in changed
     assert "concurrency" not in changed and "concurrency" in everything
-    assert not re.search("hunter2|sk-0123", made.text("index.html"))
+    assert not re.search(f"hunter2|{key}", made.text("index.html"))

@@ -14,6 +14,7 @@ from support.clips import (
     read_flash,
     read_pitch_seconds,
 )
+from support.latex import faults_in_a_paper
 from support.project import Project, write_lines
 from support.trace import ANSWERS, CUTOFF, as_reply, record, trace_release
 
@@ -177,6 +178,8 @@ def test_the_demo_runs_all_benchmarks_and_says_what_it_is(project):
     formats = json.loads((project.results / ".avtempo/config.json").read_text())["benchmarks"].values()
     assert {entry["format"] for entry in formats} == {"avtrace", "streamarena", "omni-duplexeval"}
     assert "Nothing to be done" in project.avtempo("demo")
+    tables = [path.read_text() for path in project.results.glob("report/tables/*/*.tex")]
+    assert len(tables) > 15 and faults_in_a_paper(project.folder, tables) == []
 
 
 def test_a_model_reads_only_the_replies_that_the_rules_are_unsure_of(project, serve):

@@ -2,7 +2,7 @@
 
 TeX breaks neither a float nor a tabular, so the table is laid out here: long text is wrapped, columns that do not fit
 go into a further tabular below, and lines that do not fit into a further float. Widths are estimates, counted in
-characters. A tabular that still comes out too wide is scaled down.
+digits. A tabular that still comes out too wide is scaled down.
 """
 
 import math
@@ -10,18 +10,20 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
-from avtempo.report.table import DASH, INCOMPLETE, Cell, Table, one_line
+from avtempo.report.table import BRACKETS, DASH, INCOMPLETE, Cell, Table, one_line
 
 # In \footnotesize, on the article class's two-column page, which is smaller than those of conferences.
-_PAGE_WIDTH, _COLUMN_WIDTH, _PAGE_LINES = 122, 56, 43
+_PAGE_WIDTH, _COLUMN_WIDTH, _PAGE_LINES = 112, 54, 45
+_WIDEST_TABULAR = _PAGE_WIDTH / 0.72
 _COLUMN_GAP = 2
-_SMALL_PRINT = 0.85
+_SMALL_PRINT = 0.9
 _RULE_LINES = 2
-_LONGEST_TEXT, _LONGEST_HEADING, _LONGEST_WARNING = 44, 16, 18
+_LONGEST_TEXT, _LONGEST_HEADING, _LONGEST_WARNING = 60, 16, 18
 _MOST_CELL_LINES = 14
 _NOTE_PIECE = 400
 # LaTeX stops with an error when too many floats wait for a page.
@@ -45,6 +47,7 @@ _ESCAPES = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "×": r"$\times$",
     "±": r"$\pm$",
 }
+_NARROW = dict.fromkeys(" .,:;[]()|-ijlft", 0.6)
 _PRINTABLE = re.compile(r"[ -~ßæÆøØœŒłŁ‘’“”—…]|[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
 _MINUS = re.compile(r"(?<![^\s\[(])-(?=\d)")
 _LONG_WORD = re.compile(r"\S{20,}")
@@ -81,7 +84,7 @@ def _escape(character: str) -> str:
 
 
 def _width(text: str) -> float:
-    return sum(1 if _is_printable(character) else 10 for character in text)
+    return sum(_NARROW.get(character, 1) if _is_printable(character) else 9 for character in text)
 
 
 def _text(text: str) -> str:
@@ -138,7 +141,7 @@ def _panels(table: Table) -> list[list[_Column]]:
     columns = list(_columns(table, inline=False))
     first = min(table.figures, default=len(columns))
     names, rest = columns[:first], columns[first:]
-    room = max(_PAGE_WIDTH - _span(names), _PAGE_WIDTH / 2)
+    room = max(_WIDEST_TABULAR - _span(names), _PAGE_WIDTH / 2)
     count = max(1, min(math.ceil(_span(rest) / room), len(rest)))
     cuts = [math.ceil(len(rest) * part / count) for part in range(count + 1)]
     return [names + rest[start:end] for start, end in pairwise(cuts)]
@@ -172,7 +175,7 @@ def _notes(notes: Sequence[str], width: float) -> Iterator[_Block]:
     for piece in (
         piece for note in notes for piece in textwrap.wrap(one_line(note), _NOTE_PIECE, break_on_hyphens=False)
     ):
-        yield _Block(_prose(piece), _width(piece) / width, is_note=True)
+        yield _Block(_prose(piece), _SMALL_PRINT * _width(piece) / width, is_note=True)
 
 
 def _pages(blocks: Sequence[_Block]) -> list[list[_Block]]:
@@ -199,21 +202,43 @@ def _float(kind: str, title: str, label: str, blocks: Sequence[_Block]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _is_score(cell: Cell) -> bool:
+    return {"ci_low", "n"} <= set(cell.values or ())
+
+
+def _without_small_print(table: Table, notes: Sequence[str]) -> tuple[Table, list[str]]:
+    """Scores alone, as papers print a large table. A metric that all columns share is named once."""
+    rows = [[cell._replace(detail="", warning="") if _is_score(cell) else cell for cell in row] for row in table.rows]
+    header, notes = table.header, [note for note in notes if note != BRACKETS]
+    shared, *others = {header[place].detail for place in table.figures} or {""}
+    if shared and not others:
+        header, notes = [cell._replace(detail="") for cell in header], [f"Each column gives {shared}.", *notes]
+    notes.append(f"To save room, the intervals and counts that go with each score are in {table.name}.csv alone.")
+    return replace(table, header=header, rows=rows), notes
+
+
+def _layout(table: Table, notes: Sequence[str]) -> tuple[str, list[list[_Block]]]:
+    """The kind of float, and what each one holds."""
+    panels = _panels(table)
+    tabulars = [block for panel in panels for block in _tabulars(panel)]
+    narrow = _pages([*tabulars, *_notes(notes, _COLUMN_WIDTH)])
+    if _span(panels[0]) <= _COLUMN_WIDTH and len(narrow) == 1:
+        return "table", narrow
+    return "table*", _pages([*tabulars, *_notes(notes, _PAGE_WIDTH)])
+
+
 def latex(table: Table, caption: Sequence[str], label: str = "") -> str:
     """The first line of `caption` is the caption. The others are notes under the table."""
-    (title, *notes), label, panels = caption, label or f"tab:{table.name}", _panels(table)
-    tabulars = [block for panel in panels for block in _tabulars(panel)]
-    source = "% Needs \\usepackage{booktabs,graphicx}\n"
-    narrow = [*tabulars, *_notes(notes, _COLUMN_WIDTH)]
-    if _span(panels[0]) <= _COLUMN_WIDTH and len(_pages(narrow)) == 1:
-        return source + _float("table", title, label, narrow)
-    pages = _pages([*tabulars, *_notes(notes, _PAGE_WIDTH)])
-    if len(pages) == 1:
-        return source + _float("table*", title, label, pages[0])
+    (title, *notes), label = caption, label or f"tab:{table.name}"
+    kind, pages = _layout(table, notes)
+    if len(pages) > 1 and any(_is_score(cell) for row in table.rows for cell in row):
+        kind, pages = min((kind, pages), _layout(*_without_small_print(table, notes)), key=lambda one: len(one[1]))
     labels = [label, *(f"{label}:{number}" for number in range(2, len(pages) + 1))]
     noted = [own for own, page in zip(labels, pages, strict=True) if page[-1].is_note]
+    source = "% Needs \\usepackage{booktabs,graphicx}\n"
     for number, (own, page) in enumerate(zip(labels, pages, strict=True), 1):
-        pointer = [_Block(rf"See also the notes in Table~\ref{{{other}}}.", 1, True) for other in noted if other != own]
-        source += _float("table*", f"{title} Part {number} of {len(pages)}.", own, [*page, *pointer])
+        if others := " and ".join(rf"Table~\ref{{{other}}}" for other in noted if other != own):
+            page.append(_Block(f"See the notes in {others}.", 1, is_note=True))
+        source += _float(kind, title + f" Part {number} of {len(pages)}." * (len(pages) > 1), own, page)
         source += "\\clearpage\n" * (number % _MOST_WAITING == 0)
     return source

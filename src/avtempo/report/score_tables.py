@@ -8,7 +8,7 @@ from avtempo.report.bootstrap import FEW_SOURCES
 from avtempo.report.findings import REAL, advantage, few_sources, gap_verdict, leaders
 from avtempo.report.numbers import Comparison, Number, Numbers
 from avtempo.report.results import Results
-from avtempo.report.table import BUILT_IN, INCOMPLETE, REAL_GAP, Cell, Table, cells, fixed, interval, p_value
+from avtempo.report.table import BRACKETS, BUILT_IN, INCOMPLETE, REAL_GAP, Cell, Table, cells, fixed, interval, p_value
 
 BASIS = "basis of comparison"
 """The mark of the system that `report.baseline` names. The built-in strategies have the mark "baseline"."""
@@ -101,7 +101,8 @@ def baseline_note(numbers: Numbers) -> Iterator[str]:
 
 def _notes(numbers: Numbers, columns: list[Column]) -> list[str]:
     return [
-        "Brackets hold 95% bootstrap intervals over source videos. The best system's value is bold.",
+        BRACKETS,
+        "The best system's value is bold.",
         *baseline_note(numbers),
         *legend(numbers, columns),
         *few_sources(numbers, columns),

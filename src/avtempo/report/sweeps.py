@@ -10,11 +10,13 @@ import pyarrow as pa
 
 from avtempo.benchmarks.reporting import Column, Plot
 from avtempo.report import score_tables
+from avtempo.report.bootstrap import FEW_SOURCES
+from avtempo.report.findings import REAL, gap_verdict
 from avtempo.report.inputs import ReportConfig
 from avtempo.report.numbers import Numbers
 from avtempo.report.plot import Plotter, draw_values, nth_style, panel_title
 from avtempo.report.shareable import Shareable
-from avtempo.report.table import DASH, INCOMPLETE, Cell, Table, cells, fixed
+from avtempo.report.table import BRACKETS, DASH, INCOMPLETE, REAL_GAP, Cell, Table, cells, fixed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -62,8 +64,9 @@ def _grid_cell(numbers: Numbers, system: str, column: Column, best: float | None
     number, digits = numbers.get(system, column), numbers.results.digits
     cell = score_tables.number_cell(number, digits)
     if numbers.baseline and (gap := numbers.between(system, numbers.baseline, column)):
-        marks = "*" * gap.significant + INCOMPLETE * (gap.n < gap.n_total)
-        cell = cell._replace(detail=f"{fixed(gap.difference, digits, '+')}{marks}")
+        marks = REAL_GAP * (gap_verdict(gap) == REAL) + INCOMPLETE * (gap.n < gap.n_total)
+        values = {"": number.value, "difference": gap.difference, "n": number.n, "n_total": number.n_total}
+        cell = cell._replace(detail=f"{fixed(gap.difference, digits, '+')}{marks}", values=values)
     return cell._replace(style="best" if best is not None and number.value == best else "")
 
 
@@ -82,7 +85,7 @@ def ablation_grids(numbers: Numbers) -> Iterator[Table]:
             starts = {baseline: [baseline, *[DASH] * (len(keys) - 1)]} | starts
         rows = [
             cells(
-                Cell(first, "compared against" if system == baseline else ""),
+                Cell(first, score_tables.BASIS if system == baseline else ""),
                 *rest,
                 *(_grid_cell(numbers, system, column, best[column]) for column in results.columns),
             )
@@ -94,9 +97,9 @@ def ablation_grids(numbers: Numbers) -> Iterator[Table]:
         ]
         details = (
             f"The signed number is the paired difference from {baseline}, with * where p < 0.05 after Holm's "
-            "correction."
+            f"correction, on at least {FEW_SOURCES} videos."
             if baseline
-            else "Brackets hold 95% bootstrap intervals over source videos."
+            else BRACKETS
         )
         notes = [details, "The sweep's best value is bold.", *score_tables.legend(numbers, results.columns)]
         yield Table(f"sweep-{name}", f"Sweep {name}", header, rows, notes, range(len(keys), len(header)))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 DASH = "–"
 INCOMPLETE = "†"
 REAL_GAP = "*"
+BRACKETS = "Brackets hold 95% bootstrap intervals over source videos."
 BUILT_IN = "baseline"
 """The mark of a built-in strategy, such as random guesses."""
 _WIDE = Context(prec=400)
