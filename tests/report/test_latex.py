@@ -47,7 +47,7 @@ def test_30_systems_by_16_columns_fit_the_page(wide_and_long, tmp_path):
     for size in ("10pt", "11pt"):
         assert faults_in_a_paper(tmp_path, sources.values(), size) == []
     rows = [[cell.split()[0] for cell in row] for row in wide_and_long.table("ovo/main")[:30]]
-    assert len(rows[0]) == 1 + 16 and sources["main"].count("\\begin{tabular}") == 2
+    assert len(rows[0]) == 1 + 16 and sources["main"].count("\\caption") == 2
     plain = re.sub(r"\\textbf|[{}]|\\(?=_)", "", sources["main"]).replace(r"$^\dagger$", "†").replace("--", "–")
     for name, *values in rows:
         halves = re.findall(rf"^{name}[^&]*& (.*) \\\\$", plain, re.MULTILINE)
@@ -90,7 +90,7 @@ def test_odd_text_long_notes_and_thousands_of_rows_compile(tmp_path):
     ]
     assert faults_in_a_paper(tmp_path, sources) == []
     parts = sources[2].split("\\begin{table*}")[1:]
-    assert len(parts) > 52 and all("A caveat." in part or "notes in Table~\\ref" in part for part in parts)
+    assert len(parts) > 52 and all("A caveat." in part or "notes are in Table~\\ref" in part for part in parts)
     assert re.findall(r"^a & ([\d,]+)", sources[2], re.MULTILINE) == [f"{n:,}" for n in range(2400)]
 
 

@@ -228,7 +228,7 @@ def test_the_total_counts_regraded_responses_once_and_the_journal_is_set_beside_
     [
         (paid([1.5, None]), "at least $1.50, for 2 calls (1 call with no price)"),
         (paid([None, None]), "unknown, for 2 calls"),
-        ([reply("q0", "2.5"), Response("q1", "failed")], "none, as no model was called"),
+        ([reply("q0", "2.5"), Response("q1", "failed")], "none, as this run called no model"),
     ],
 )
 def test_an_unknown_cost_is_not_0(tmp_path, responses, total):

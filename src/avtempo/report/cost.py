@@ -26,7 +26,8 @@ class Cost(NamedTuple):
 
 def _spent(config: ReportConfig) -> Iterator[str]:
     """From the journal, as `max_cost` counts it."""
-    amounts, unpriced = [], []
+    amounts: list[float] = []
+    unpriced = []
     for folder in filter(has_replies, sorted((config.folder / layout.JOURNAL).glob("*"))):
         if known := folder.name in config.models and price(config.models[folder.name]):
             amounts += map(sum, costs_by_stage(folder, known).values())
@@ -56,4 +57,4 @@ def run_cost(config: ReportConfig, sections: Sequence[Section]) -> Cost:
     amount = total.cost_cell()
     headline = f"{amount.text}, for {counted(total.calls, 'call')}" + f" ({amount.detail})" * bool(amount.detail)
     table = Table("cost", "Cost", header, rows if total.calls else [], [_COVERS, *_spent(config)], range(1, 6))
-    return Cost(headline if total.calls else "none, as no model was called for these numbers", table)
+    return Cost(headline if total.calls else "none, as this run called no model", table)

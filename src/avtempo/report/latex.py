@@ -9,7 +9,7 @@ import math
 import re
 import textwrap
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise, zip_longest
@@ -122,6 +122,8 @@ class _Column(NamedTuple):
 def _columns(table: Table, *, inline: bool) -> Iterator[_Column]:
     """`inline` puts an interval beside its number, and otherwise it goes below."""
     for place, (head, *body) in enumerate(zip(table.header, *table.rows, strict=True)):
+        if place not in table.figures:  # or else a mark under a name looks like another row
+            body = [one._replace(detail=one.detail and f"({one.detail})") for one in body]
         cells = [
             _cell(head, _LONGEST_HEADING, inline=False),
             *(_cell(one, _LONGEST_TEXT, inline=inline) for one in body),
@@ -178,12 +180,16 @@ def _notes(notes: Sequence[str], width: float) -> Iterator[_Block]:
         yield _Block(_prose(piece), _SMALL_PRINT * _width(piece) / width, is_note=True)
 
 
-def _pages(blocks: Sequence[_Block]) -> list[list[_Block]]:
+def _pages(tabulars: Sequence[_Block], notes: Iterable[_Block]) -> list[list[_Block]]:
+    """The notes start under the first part that has room for them."""
     pages: list[list[_Block]] = [[]]
-    for block in blocks:
-        if pages[-1] and sum(one.lines for one in (*pages[-1], block)) > _PAGE_LINES:
-            pages.append([])
-        pages[-1].append(block)
+    for blocks in (tabulars, notes):
+        place = 0
+        for block in blocks:
+            while pages[place] and sum(one.lines for one in (*pages[place], block)) > _PAGE_LINES:
+                place += 1
+                pages += [[]] * (place == len(pages))
+            pages[place].append(block)
     return pages
 
 
@@ -221,10 +227,10 @@ def _layout(table: Table, notes: Sequence[str]) -> tuple[str, list[list[_Block]]
     """The kind of float, and what each one holds."""
     panels = _panels(table)
     tabulars = [block for panel in panels for block in _tabulars(panel)]
-    narrow = _pages([*tabulars, *_notes(notes, _COLUMN_WIDTH)])
+    narrow = _pages(tabulars, _notes(notes, _COLUMN_WIDTH))
     if _span(panels[0]) <= _COLUMN_WIDTH and len(narrow) == 1:
         return "table", narrow
-    return "table*", _pages([*tabulars, *_notes(notes, _PAGE_WIDTH)])
+    return "table*", _pages(tabulars, _notes(notes, _PAGE_WIDTH))
 
 
 def latex(table: Table, caption: Sequence[str], label: str = "") -> str:
@@ -238,7 +244,7 @@ def latex(table: Table, caption: Sequence[str], label: str = "") -> str:
     source = "% Needs \\usepackage{booktabs,graphicx}\n"
     for number, (own, page) in enumerate(zip(labels, pages, strict=True), 1):
         if others := " and ".join(rf"Table~\ref{{{other}}}" for other in noted if other != own):
-            page.append(_Block(f"See the notes in {others}.", 1, is_note=True))
+            page.append(_Block(f"More notes are in {others}.", 1, is_note=True))
         source += _float(kind, title + f" Part {number} of {len(pages)}." * (len(pages) > 1), own, page)
         source += "\\clearpage\n" * (number % _MOST_WAITING == 0)
     return source
