@@ -84,6 +84,9 @@ class Plotter(PlotData):
     def value(self, system: str, column: Column) -> float | None:
         return self.numbers.get(system, column).value
 
+    def metric_label(self, column: Column) -> str:
+        return metric_label(self._results, column)
+
     def item_values(self, system: str, column: Column) -> Floats:
         return self._results.scores[system].series(column[1]).values[self._results.items_of(column)]
 
