@@ -177,15 +177,14 @@ def test_back_and_forward_retrace_items_pages_and_filters(tab):
     opened(page, "q5")
 
 
-def test_the_view_outlasts_an_export_and_the_headers_links(tab):
+def test_the_view_outlasts_an_export_and_the_headers_links(tab, made):
     page = tab.page
     visit(tab, benchmark="trace")
     assert tab.filter(2, benchmark="arena", status="zero") == ["v1/1", "v1/2"]
     tab.open("v1/2")
     before = page.url
     page.click("nav a:text-is('trace')")
-    page.locator("#benchmark-trace a[href$='.svg']").first.click()
-    page.wait_for_url("**/*.svg")
+    page.goto((made.folder / "figures/trace/scores.svg").as_uri())
     page.go_back()
     opened(page, "v1/2")
     expect(page.locator("[name=status]")).to_have_value("zero")
@@ -310,3 +309,14 @@ def test_both_themes_are_legible(tab, scheme):
     assert (luminance(tab.page.locator("body").evaluate(background)) < 0.05) == (scheme == "dark")
     if scheme == "dark":
         assert luminance(tab.page.locator("figure img").first.evaluate(background)) == pytest.approx(1)
+
+
+def test_a_paired_comparison_links_to_its_items(tab):
+    visit(tab, benchmark="arena")
+    table = tab.page.locator("#benchmark-trace [data-table=comparisons]")
+    link = table.locator("tr", has_text="Cat1").locator("a").first
+    wanted = dict(parse_qsl(link.get_attribute("href").partition("?")[2]))
+    link.dispatch_event("click")
+    for name in ("benchmark", "system", "other", "differ"):
+        expect(tab.page.locator(f"#filters [name={name}]")).to_have_value(wanted[name])
+    assert wanted["differ"] == "systems" and 0 < len(visit(tab, **wanted)) < len(ONSETS)

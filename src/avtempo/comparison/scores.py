@@ -8,7 +8,7 @@ import numpy as np
 
 from avtempo.benchmarks.base import Total
 from avtempo.comparison.pairs import BenchmarkPair, Names
-from avtempo.report.bootstrap import ALPHA, Estimate, Part, estimate, holm, weighted_mean
+from avtempo.report.bootstrap import ALPHA, FEW_SOURCES, Estimate, Part, estimate, holm, weighted_mean
 from avtempo.report.results import ABSENT, SCORED, UNSUPPORTED
 
 
@@ -39,7 +39,7 @@ class Difference:
 
     @property
     def verdict(self) -> str:
-        if self.p_holm is None or self.p_holm >= ALPHA or not self.difference:
+        if self.p_holm is None or self.p_holm >= ALPHA or not self.difference or self.n_sources < FEW_SOURCES:
             return ""
         return "better" if (self.difference > 0) == (self.better == "higher") else "worse"
 

@@ -81,7 +81,7 @@ def _scores(rows: Sequence[Difference], digits: int) -> Iterator[str]:
     ]
     yield tabulate(cells, ["", "old", "new", "difference", "p", "items", ""], disable_numparse=True)
     if any(row.difference is not None and row.n_sources < FEW_SOURCES for row in rows):
-        yield _bullet(f"Rows with fewer than {FEW_SOURCES} source videos have rough intervals, or none.")
+        yield _bullet(f"Rows with fewer than {FEW_SOURCES} source videos have rough intervals, and no verdict.")
 
 
 def _flips(rows: Sequence[Flip]) -> Iterator[str]:
