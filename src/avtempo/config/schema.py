@@ -84,7 +84,7 @@ class Config(Settings):
     cluster: Cluster = Cluster()
     """Where SLURM jobs go. None of it changes a result."""
     note: str = ""
-    """Text for the top of the report, the summary and every caption."""
+    """Text for the top of the report, the summary and every exported table."""
 
     @field_validator("benchmarks", mode="before")
     @classmethod
