@@ -23,6 +23,7 @@ ROWS = {
     "cutting": media.cutting,
     "judging": calls.judging,
     "throughput": calls.throughput,
+    "polling": calls.polling,
     "planning": scale.planning,
     "scoring": scale.scoring,
     "memory": scale.memory,

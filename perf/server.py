@@ -33,6 +33,7 @@ class _Handler(BaseHTTPRequestHandler):
             "object": "chat.completion",
             "created": 1,
             "model": "stand-in",
+            "system_fingerprint": self.server.fingerprint,
             "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
             "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
         }
@@ -53,6 +54,8 @@ class StandIn(ThreadingHTTPServer):
     """Answers `latency` seconds after the last byte of a request."""
 
     request_queue_size = 256
+    fingerprint: str | None = None
+    """What its replies say that it is."""
 
     def __init__(self, reply: Callable[[bytes], str], latency: float = 0.0) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)

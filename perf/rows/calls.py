@@ -1,6 +1,8 @@
-"""Judging with an instant judge, and keeping a slow model busy."""
+"""Judging with an instant judge, keeping a slow model busy, and polling one."""
 
 import json
+import statistics
+import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,7 +12,7 @@ from avtempo.media.ffmpeg import executable
 from avtempo.media.probe import probe
 from avtempo.media.source import Source
 from perf import releases
-from perf.measure import Bench, Figure, Run, baseline, median, require, run, run_project
+from perf.measure import Bench, Figure, Run, baseline, median, require, run, run_project, work
 from perf.server import StandIn
 
 CLIPS, CLIPS_TIMED, CLIP_SECONDS, TASK = 30, 3, 36, "RTD_Omni"
@@ -21,6 +23,8 @@ REQUESTS, FRAMES, LATENCY, CONCURRENCY = 2000, 32, 2.0, 32
 SIZE = (640, 360)
 IDEAL = REQUESTS * LATENCY / CONCURRENCY
 SHORTEST_TRIAL = 30
+
+WINDOW, POLLS = 30, 42
 
 
 def judging(bench: Bench) -> Iterator[Figure]:
@@ -95,7 +99,8 @@ def throughput(bench: Bench) -> Iterator[Figure]:
         done = run_project(folder)
     _check(server, REQUESTS)
     ours = server.span
-    yield Figure("the ideal", ours, IDEAL, at_least=0.9, note=f"Ours: {_costs(done, server)}")
+    yield Figure("the whole command, against the ideal", done.wall, IDEAL, at_least=0.9, note=_costs(done, server))
+    yield Figure("first request to last reply, against the ideal", ours, IDEAL, at_least=0.98)
     kept = [*folder.glob("results/journal/*/*"), *folder.glob("results/b/s/**/*.parquet")]
     yield Figure("journal and tables", sum(path.stat().st_size for path in kept) / REQUESTS, unit="bytes a short reply")
 
@@ -107,3 +112,28 @@ def throughput(bench: Bench) -> Iterator[Figure]:
     done, server = _inspect(bench, frames, "default", None if bench.full else ours)
     note = f"It had {len(server.served)} replies after {server.span:.1f} s, and this is that rate over {REQUESTS}"
     yield Figure("Inspect's defaults", ours, server.span * REQUESTS / len(server.served), at_most=1, note=note)
+
+
+def polling(bench: Bench) -> Iterator[Figure]:
+    video, cache = bench.footage.video(720, WINDOW + POLLS), bench.folder()
+    megabytes: dict[str, float] = {}
+
+    def watch(mode: str) -> Run:
+        pictures: list[int] = []
+
+        def reply(body: bytes) -> str:
+            pictures.append(body.count(b'"image_url": '))
+            return "SILENT"
+
+        with StandIn(reply) as server:
+            server.fingerprint = "vllm-0.35.0-stand-in"
+            done = run([sys.executable, "-m", "perf.polls", video, cache, server.url, mode])
+        require(pictures[1:] == [WINDOW] * POLLS, f"each of {POLLS} polls held or named {WINDOW} frames")
+        megabytes[mode] = statistics.mean(one.size for one in server.served[2:]) / 1e6
+        return done
+
+    runs = bench.in_turns(*(partial(watch, mode) for mode in ("reuse", "whole", "litellm")))
+    reuse, whole, plain = (1000 * work(one, "cpu") / POLLS for one in runs)
+    yield Figure("CPU for a poll, against plain litellm", reuse, plain, "ms", at_most=1 / 3)
+    yield Figure("the same with `reuse_frames: false`", whole, plain, "ms", at_most=1 / 3)
+    yield Figure("bytes of a poll after the first", megabytes["reuse"], megabytes["litellm"], "MB", at_most=1 / 5)

@@ -64,6 +64,17 @@ class Rendered:
         items = [msgpack.unpackb(base64.b64decode(one)) for one in packed]
         return [{name: _array(*field["data"]) for name, field in item.items()} for item in items]
 
+    @property
+    def model_input(self):
+        """The tokens and the processed media, without the names that the cache has for them."""
+        places = self.body["features"]["mm_placeholders"]
+        media = [
+            {name: (tensor.shape, tensor.tobytes()) for name, tensor in item.items()}
+            for modality in sorted(places)
+            for item in self.tensors(modality)
+        ]
+        return self.body["token_ids"], places, media
+
     def video_times(self):
         """For each frame of a file: the time that it shows, and the time at which Qwen's positions put it."""
         (video,) = self.tensors("video")
@@ -93,6 +104,8 @@ class FrontEnd:
         self.client = httpx.Client(base_url=address, timeout=600)
         self.rendered, self.refused = [], []
         self.say = lambda request: "4"
+        self.fingerprint = None
+        """`vllm serve` puts one in each response, and `/derender` does not."""
 
     def post(self, path, body):
         response = self.client.post(path, json=body)
@@ -111,7 +124,8 @@ class FrontEnd:
         said = self.post("/tokenize", about | {"prompt": self.say(request)}).body["tokens"]
         generated = {"choices": [{"index": 0, "token_ids": said}]}
         about |= {"generate_response": generated, "prompt_tokens": len(tokens), "chat_request": request.body}
-        return self.post("/v1/chat/completions/derender", about)
+        response = self.post("/v1/chat/completions/derender", about)
+        return Http(response.status, response.body | {"system_fingerprint": self.fingerprint})
 
 
 @contextmanager

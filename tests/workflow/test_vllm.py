@@ -15,7 +15,7 @@ from avtempo.check.probes import uses
 from avtempo.check.senses import TIMING
 from avtempo.config.load import load_config
 from avtempo.config.presets import STARTER, presets
-from avtempo.models.messages import user
+from avtempo.models.messages import timed, user
 from avtempo.models.settings import Model
 from avtempo.systems.inputs import Input
 from support.clips import clock_video
@@ -114,6 +114,30 @@ def assert_the_clock_holds(front, clip, folder, chunk):
     assert_true_times(send(front, Input(video="file"), clip(130).until(7.3), folder), 7.3, 1, 7.2, chunk)
 
 
+def assert_named_frames_reach_the_model_unchanged(front, clip, folder):
+    """A window slides, the cache loses it to other pictures, and then the processor's options change."""
+    front.fingerprint = "vllm-0.35.0-0123abcd"
+    larger = {"extra_body": {"mm_processor_kwargs": {"min_pixels": 128 * 192, "max_pixels": 256 * 256}}}
+
+    async def slide(calls):
+        for end in range(3, 10):
+            if end == 6:
+                await calls.chat("other", [user(*clip(130).frames(1, None, start=30, max_frames=40), "When?")])
+                front.rendered.pop()
+            frames = clip(33).until(end).frames(1, None, start=end - 3)
+            await calls.chat("m", [user(*timed(frames), "When?")], params=larger if end > 7 else {})
+
+    got = {}
+    for reuse in (False, True):
+        with_calls({"m": front.model | {"reuse_frames": reuse}, "other": front.model}, folder / str(reuse), slide)
+        got[reuse], front.rendered = front.rendered, []
+    assert [one.model_input for one in got[True]] == [one.model_input for one in got[False]]
+    assert [one.request.raw.count(b'"image_url": null') for one in got[True]] == [0, 0, 2, 0, 2, 0, 2]
+    assert [one.image_times() for one in got[True]] == [[end - 3, end - 2, end - 1] for end in range(3, 10)]
+    (refusal,) = front.refused
+    assert "Cache miss" in str(refusal) and len(got[True][-1].prompt) != len(got[True][-3].prompt)
+
+
 def test_qwen2_5_omni_keeps_its_clock_and_goes_through_check_and_run(vllm, clip, project):
     with vllm("qwen2.5-omni", "avtrace", "qwen2.5-omni") as front:
         assert_the_clock_holds(front, clip, project.folder, chunk=2)
@@ -199,8 +223,8 @@ def test_the_normalizer_is_held_to_its_schema(vllm, project):
 def test_qwen3_5_takes_the_requests_of_each_streamarena_preset(vllm, clip, tmp_path):
     names = ("streamarena", "streamarena-sweeps", "streammind-ablation")
     assert len({command_of(preset, "qwen") for preset in names}) == 1
-    taking_files = command_of("streamarena", "qwen") + " --trust-request-mm-kwargs"
-    with vllm("qwen3.5", "streamarena", "qwen", taking_files) as front:
+    command = command_of("streamarena", "qwen") + " --trust-request-mm-kwargs --mm-processor-cache-gb 0.002"
+    with vllm("qwen3.5", "streamarena", "qwen", command) as front:
         front.say = lambda request: "Let me see.</think>Red."
         for preset in names[:2]:
             for rendered in chain(*ask_each_system(front, preset, "qwen", clip(9.9), tmp_path).values()):
@@ -212,6 +236,8 @@ def test_qwen3_5_takes_the_requests_of_each_streamarena_preset(vllm, clip, tmp_p
         file = send(front, Input(video="file", fps=0.5, audio=False), clip(33), tmp_path)
         # This model writes a time before each pair of frames: that of its middle.
         assert re.findall(r"<([\d.]+) seconds>", file.prompt) == [f"{time}.0" for time in (*range(1, 30, 4), 32)]
+
+        assert_named_frames_reach_the_model_unchanged(front, clip, tmp_path)
 
 
 def test_check_names_each_flag_that_a_server_lacks(vllm, project):

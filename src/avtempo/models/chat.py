@@ -1,5 +1,6 @@
 """One chat completion through litellm."""
 
+import asyncio
 import copy
 import re
 import time
@@ -9,7 +10,10 @@ from typing import TYPE_CHECKING, Any
 from avtempo.core.errors import Stop, TransientError
 from avtempo.core.settings import merged
 from avtempo.models import completions, dialects
+from avtempo.models.attachments import Attachments
+from avtempo.models.dialects import MediaWriter
 from avtempo.models.failures import BadParameter, Blocked, Rejected, classify, error_text
+from avtempo.models.frame_cache import NamedFrames
 from avtempo.models.journal import Entry, Sender
 from avtempo.models.library import litellm
 from avtempo.models.messages import Message
@@ -17,6 +21,8 @@ from avtempo.models.messages import Message
 if TYPE_CHECKING:
     from avtempo.models.endpoint import Endpoint
 
+# How a server may refuse a frame that is only named. The words differ with the model, the version and the cache.
+_MISS_STATUSES = (400, 422, 500)
 _SCHEMA = "response_format"
 _SCHEMA_WORDS = r"response_?format|schema|grammar|structured.?output|guided|json.?mode"
 
@@ -32,22 +38,51 @@ def prepare(
 
     The params named in `optional` are left out for a server that refuses them.
     """
-    model = endpoint.settings
+    model, cache = endpoint.settings, endpoint.frame_cache
     litellm()  # imported in this thread, so that the event loop is not held up
-    encoded, other_bytes = dialects.encode(messages, model)
-    kilobits = dialects.sound_kilobits(messages, model, other_bytes)
-    sound = {"sound_kilobits": kilobits, "other_bytes": other_bytes} if kilobits else {}
     options = merged(dialects.video_options(messages, model), params)
-    size = dialects.size_of(encoded)
+
+    def encode(*, whole: bool) -> tuple[MediaWriter, dialects.Encoded]:
+        writer = cache.writer(repr(options), whole=whole) if model.family == "vllm" else MediaWriter()
+        return writer, dialects.encode(messages, model, writer)
+
+    writer, encoded = encode(whole=False)
+    kilobits = dialects.sound_kilobits(messages, model, encoded.other_bytes)
+    sound = {"sound_kilobits": kilobits, "other_bytes": encoded.other_bytes} if kilobits else {}
+
+    async def post(arguments: dict[str, Any]) -> Entry:
+        endpoint.body_collector.sending(dialects.size_of(encoded.messages))
+        # litellm edits what it is given, and a retry must send the same again.
+        conversation = [*copy.deepcopy(encoded.messages), *dialects.encode(follow_up, model).messages]
+        arguments = {"model": model.model, "messages": conversation, **copy.deepcopy(arguments)}
+        if not isinstance(writer, Attachments):
+            return await _complete(endpoint, arguments)
+        with endpoint.connections.client(writer, arguments.get("ssl_verify")) as client:
+            entry = await _complete(endpoint, arguments | {"client": client})
+        if isinstance(writer, NamedFrames):
+            cache.note_reply(writer)
+        return entry
+
+    async def post_until_whole(arguments: dict[str, Any]) -> Entry:
+        """A request that names a frame which the server lacks is no attempt: it is sent again with its frames."""
+        nonlocal writer, encoded
+        if isinstance(writer, NamedFrames) and writer.has_left_out:
+            try:
+                entry = await post(arguments)
+                if cache.is_supported:  # else another kind of server has answered, perhaps without the frames
+                    return entry
+            except Exception as error:
+                if getattr(error, "status_code", None) not in _MISS_STATUSES:
+                    raise
+            cache.note_miss()
+            writer, encoded = await asyncio.to_thread(encode, whole=True)
+        return await post(arguments)
 
     async def send(connection: dict[str, Any], without: frozenset[str] = frozenset()) -> Entry:
-        endpoint.body_collector.sending(size)
         left_out = without | endpoint.unsupported.intersection(optional)
-        # litellm edits what it is given, and a retry must send the same again.
-        conversation = [*copy.deepcopy(encoded), *dialects.encode(follow_up, model).messages]
-        sent = copy.deepcopy({name: value for name, value in options.items() if name not in left_out})
+        sent = {name: value for name, value in options.items() if name not in left_out}
         try:
-            entry = await _complete(endpoint, {"model": model.model, "messages": conversation, **sent, **connection})
+            entry = await post_until_whole(sent | connection)
         except Exception as error:
             failure = classify(error, endpoint.name, model)
             if isinstance(failure, Blocked):
@@ -89,6 +124,8 @@ async def _complete(endpoint: "Endpoint", arguments: dict[str, Any]) -> Entry:
     else:
         response, reason = await litellm().acompletion(**arguments), None
     latency = round(time.monotonic() - started, 4)
+    if model.reuse_frames and not model.requests_per_minute:  # a miss would be a request beyond the limit
+        endpoint.frame_cache.note_server(response.system_fingerprint)
     try:
         return {"latency": latency, **completions.read(response, name, body, reason)}
     except completions.OnlyReasoning as error:

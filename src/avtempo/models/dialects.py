@@ -18,8 +18,20 @@ _JSON_BYTES_PER_PART = 200
 TRUST_FLAG = "--trust-request-mm-kwargs"
 
 
-def _base64(data: bytes) -> str:
-    return base64.b64encode(data).decode("ascii")
+class MediaWriter:
+    """Puts one request's media into its messages."""
+
+    omitted = 0
+    """How many more bytes the messages would have with all their media in them. The sound's bit rate depends on it."""
+
+    def base64(self, data: bytes) -> str:
+        return base64.b64encode(data).decode("ascii")
+
+    def picture(self, jpeg: bytes) -> dict[str, Any]:
+        return {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{self.base64(jpeg)}"}}
+
+    def frame(self, frame: Frame) -> dict[str, Any]:
+        return self.picture(frame.jpeg())
 
 
 def server_picks_frames(model: Model) -> bool:
@@ -44,32 +56,32 @@ def file_rate(fps: float, model: Model) -> float:
     return 2 / math.ldexp(math.ceil(round(fraction * 256, 6)) / 256, exponent)
 
 
-def _video(video: Video, family: Family) -> dict[str, Any]:
-    url = f"data:{'' if family == 'dashscope' else 'video/mp4'};base64,{_base64(video.clip.data())}"
+def _video(video: Video, family: Family, writer: MediaWriter) -> dict[str, Any]:
+    data = video.clip.data()
+    url = f"data:{'' if family == 'dashscope' else 'video/mp4'};base64,{writer.base64(data)}"
     if family == "gemini":
         return {"type": "file", "file": {"file_data": url, "format": "video/mp4", "video_metadata": {"fps": video.fps}}}
     part = {"type": "video_url", "video_url": {"url": url}}
     if family == "vllm" and video.clip.has_sound:
         # vLLM caches a file's pictures and sound apart, and refuses a file of which it has seen only one, such as a
         # second silent video. Given an id, it caches them as a pair.
-        return part | {"uuid": hashlib.sha256(url.encode()).hexdigest()}
+        return part | {"uuid": hashlib.sha256(data).hexdigest()}
     return part | ({"fps": video.fps} if family == "dashscope" else {})
 
 
-def _sound(sound: Sound, family: Family, room: int) -> dict[str, Any]:
+def _sound(sound: Sound, family: Family, room: int, writer: MediaWriter) -> dict[str, Any]:
     data, form = sound.encode(room)
     prefix = "data:;base64," if family == "dashscope" else ""
-    return {"type": "input_audio", "input_audio": {"data": prefix + _base64(data), "format": form}}
+    return {"type": "input_audio", "input_audio": {"data": prefix + writer.base64(data), "format": form}}
 
 
-def _other(part: str | Frame | Picture | Video, family: Family) -> dict[str, Any]:
+def _other(part: str | Frame | Picture | Video, family: Family, writer: MediaWriter) -> dict[str, Any]:
     if isinstance(part, str):
         # A lone surrogate from an earlier reply cannot be sent as UTF-8.
         return {"type": "text", "text": part.encode(errors="replace").decode()}
     if isinstance(part, Video):
-        return _video(part, family)
-    jpeg = part.jpeg if isinstance(part, Picture) else part.jpeg()
-    return {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{_base64(jpeg)}"}}
+        return _video(part, family, writer)
+    return writer.picture(part.jpeg) if isinstance(part, Picture) else writer.frame(part)
 
 
 def size_of(value: Any) -> int:
@@ -95,19 +107,20 @@ def sound_kilobits(messages: Sequence[Message], model: Model, other_bytes: int) 
     return [sound.kilobits(_room_for_each(sounds, model, other_bytes)) for sound in sounds]
 
 
-def encode(messages: Sequence[Message], model: Model) -> Encoded:
+def encode(messages: Sequence[Message], model: Model, writer: MediaWriter | None = None) -> Encoded:
     """The messages for litellm. Sound is compressed as far as the request's limit calls for."""
-    parts = list(parts_of(messages))
-    encoded = {id(part): _other(part, model.family) for part in parts if not isinstance(part, Sound)}
-    used = sum(size_of(encoded.get(id(part))) + _JSON_BYTES_PER_PART for part in parts)
+    parts, writer = list(parts_of(messages)), writer or MediaWriter()
+    others = [_other(part, model.family, writer) for part in parts if not isinstance(part, Sound)]
+    used = size_of(others) + writer.omitted + _JSON_BYTES_PER_PART * len(parts)
     if used + 10_000 >= model.max_request_mb * 1e6:
         raise ItemError(f"the request has {used / 1e6:.1f} MB, over the model's max_request_mb")
-    sounds = [part for part in parts if isinstance(part, Sound)]
-    for sound in sounds:
-        encoded[id(sound)] = _sound(sound, model.family, _room_for_each(sounds, model, used))
+    room, remaining = _room_for_each([part for part in parts if isinstance(part, Sound)], model, used), iter(others)
 
     def content(message_parts: Sequence[Part]) -> Any:
-        listed = [encoded[id(part)] for part in message_parts]
+        listed = [
+            _sound(part, model.family, room, writer) if isinstance(part, Sound) else next(remaining)
+            for part in message_parts
+        ]
         # Servers for text-only models often take a string alone.
         return "\n\n".join(part["text"] for part in listed) if all("text" in part for part in listed) else listed
 

@@ -19,10 +19,12 @@ from avtempo.core.errors import ItemError, Stop, TransientError, Unreadable
 from avtempo.core.files import digest, write_text
 from avtempo.core.notices import warn
 from avtempo.core.redaction import redact_reply
+from avtempo.models.attachments import Connections
 from avtempo.models.budget import Abandoned, Budget, OverBudget
 from avtempo.models.catalog import Price, Usage, counted_cost, price
 from avtempo.models.estimates import Size, is_stream, measure
 from avtempo.models.failures import Busy, Rejected, TooLong, Unreachable, classify
+from avtempo.models.frame_cache import FrameCache
 from avtempo.models.journal import Entry as Entry
 from avtempo.models.journal import Journal
 from avtempo.models.journal import Sender as Sender
@@ -75,6 +77,8 @@ class Endpoint:
         self._slots = asyncio.Semaphore(settings.concurrency)
         self._spacer = StartSpacer(settings.concurrency)
         self.body_collector = BodyCollector()
+        self.connections = Connections()
+        self.frame_cache = FrameCache()
         rate = settings.requests_per_minute
         self._rate_limit = AsyncLimiter(1, 60 / rate) if rate else None
         self._not_before = 0.0
@@ -174,7 +178,9 @@ class Endpoint:
                 async with self._slots:
                     # litellm's own time-out does not cover a reply that trickles in. A stream keeps its own time.
                     sending = send if is_stream(request) else partial(_within, self.settings.timeout + 5, send)
-                    return await self._with_retries(partial(self._attempt, key, sending, connection, accept, size))
+                    entry = await self._with_retries(partial(self._attempt, key, sending, connection, accept, size))
+            await asyncio.to_thread(self.journal.sync)  # the next request does not wait for the disk
+            return entry
         except (ItemError, TransientError):
             raise
         except Exception as error:
@@ -283,7 +289,6 @@ class Endpoint:
             logger.warning("%s", error)
             raise
         self.journal.add(key, entry, self._owner.job)
-        await asyncio.to_thread(self.journal.sync)
         return entry
 
     async def close(self) -> None:
@@ -298,6 +303,7 @@ class Endpoint:
             if self._server:
                 await self._server.stop()
         self.journal.close()
+        await self.connections.close()
         logger.info("%s: %d requests sent, %d replies from the journal", self.name, self.sent, self.replayed)
 
 

@@ -97,6 +97,8 @@ class Model(Settings):
     """With `false`, a config that would send this model sound is refused."""
     max_request_mb: PositiveFloat = 100
     """The largest request. Sound is compressed to fit, and a request that cannot fit is not sent."""
+    reuse_frames: bool = True
+    """Whether to name the frames that a vLLM server already has, instead of sending them again."""
     input_cost_per_token: NonNegativeFloat | None = None
     """The price of an input token in US dollars. By default, litellm's."""
     output_cost_per_token: NonNegativeFloat | None = None
