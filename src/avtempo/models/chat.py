@@ -27,6 +27,48 @@ _SCHEMA = "response_format"
 _SCHEMA_WORDS = r"response_?format|schema|grammar|structured.?output|guided|json.?mode"
 
 
+class _Request:
+    """The messages of one call, encoded for its server."""
+
+    def __init__(self, endpoint: "Endpoint", messages: Sequence[Message], options: str) -> None:
+        self._endpoint, self._messages, self._options = endpoint, messages, options
+        self._model, self._cache = endpoint.settings, endpoint.frame_cache
+        self._encode(whole=False)
+
+    def _encode(self, *, whole: bool) -> None:
+        writer = self._cache.writer(self._options, whole=whole) if self._model.family == "vllm" else MediaWriter()
+        self._writer, self.encoded = writer, dialects.encode(self._messages, self._model, writer)
+        self._size = dialects.size_of(self.encoded.messages)
+
+    async def send(self, follow_up: Sequence[Message], arguments: dict[str, Any]) -> Entry:
+        """One attempt. If the server lacks a frame that is only named, the same attempt sends them all."""
+        if isinstance(self._writer, NamedFrames) and self._writer.has_left_out:
+            try:
+                entry = await self._post(follow_up, arguments)
+                if self._cache.is_supported:  # else another kind of server has answered, perhaps without the frames
+                    return entry
+            except Exception as error:
+                if getattr(error, "status_code", None) not in _MISS_STATUSES:
+                    raise
+            self._cache.note_miss()
+            await asyncio.to_thread(self._encode, whole=True)
+        return await self._post(follow_up, arguments)
+
+    async def _post(self, follow_up: Sequence[Message], arguments: dict[str, Any]) -> Entry:
+        endpoint, writer = self._endpoint, self._writer
+        endpoint.body_collector.sending(self._size)
+        conversation = [*self.encoded.messages, *dialects.encode(follow_up, self._model).messages]
+        # litellm edits what it is given, and a retry must send the same again.
+        arguments = copy.deepcopy({"model": self._model.model, "messages": conversation, **arguments})
+        if not isinstance(writer, Attachments):
+            return await _complete(endpoint, arguments)
+        with endpoint.connections.client(writer, arguments.get("ssl_verify")) as client:
+            entry = await _complete(endpoint, arguments | {"client": client})
+        if isinstance(writer, NamedFrames):
+            self._cache.note_reply(writer)
+        return entry
+
+
 def prepare(
     endpoint: "Endpoint",
     messages: Sequence[Message],
@@ -38,51 +80,19 @@ def prepare(
 
     The params named in `optional` are left out for a server that refuses them.
     """
-    model, cache = endpoint.settings, endpoint.frame_cache
+    model = endpoint.settings
     litellm()  # imported in this thread, so that the event loop is not held up
     options = merged(dialects.video_options(messages, model), params)
-
-    def encode(*, whole: bool) -> tuple[MediaWriter, dialects.Encoded]:
-        writer = cache.writer(repr(options), whole=whole) if model.family == "vllm" else MediaWriter()
-        return writer, dialects.encode(messages, model, writer)
-
-    writer, encoded = encode(whole=False)
-    kilobits = dialects.sound_kilobits(messages, model, encoded.other_bytes)
-    sound = {"sound_kilobits": kilobits, "other_bytes": encoded.other_bytes} if kilobits else {}
-
-    async def post(arguments: dict[str, Any]) -> Entry:
-        endpoint.body_collector.sending(dialects.size_of(encoded.messages))
-        # litellm edits what it is given, and a retry must send the same again.
-        conversation = [*copy.deepcopy(encoded.messages), *dialects.encode(follow_up, model).messages]
-        arguments = {"model": model.model, "messages": conversation, **copy.deepcopy(arguments)}
-        if not isinstance(writer, Attachments):
-            return await _complete(endpoint, arguments)
-        with endpoint.connections.client(writer, arguments.get("ssl_verify")) as client:
-            entry = await _complete(endpoint, arguments | {"client": client})
-        if isinstance(writer, NamedFrames):
-            cache.note_reply(writer)
-        return entry
-
-    async def post_until_whole(arguments: dict[str, Any]) -> Entry:
-        """A request that names a frame which the server lacks is no attempt: it is sent again with its frames."""
-        nonlocal writer, encoded
-        if isinstance(writer, NamedFrames) and writer.has_left_out:
-            try:
-                entry = await post(arguments)
-                if cache.is_supported:  # else another kind of server has answered, perhaps without the frames
-                    return entry
-            except Exception as error:
-                if getattr(error, "status_code", None) not in _MISS_STATUSES:
-                    raise
-            cache.note_miss()
-            writer, encoded = await asyncio.to_thread(encode, whole=True)
-        return await post(arguments)
+    request = _Request(endpoint, messages, repr(options))
+    other_bytes = request.encoded.other_bytes
+    kilobits = dialects.sound_kilobits(messages, model, other_bytes)
+    sound = {"sound_kilobits": kilobits, "other_bytes": other_bytes} if kilobits else {}
 
     async def send(connection: dict[str, Any], without: frozenset[str] = frozenset()) -> Entry:
         left_out = without | endpoint.unsupported.intersection(optional)
         sent = {name: value for name, value in options.items() if name not in left_out}
         try:
-            entry = await post_until_whole(sent | connection)
+            entry = await request.send(follow_up, sent | connection)
         except Exception as error:
             failure = classify(error, endpoint.name, model)
             if isinstance(failure, Blocked):

@@ -29,6 +29,7 @@ from avtempo.models.journal import Entry as Entry
 from avtempo.models.journal import Journal
 from avtempo.models.journal import Sender as Sender
 from avtempo.models.keys import api_key
+from avtempo.models.library import import_ahead
 from avtempo.models.request_keys import request_keys
 from avtempo.models.serving import Server
 from avtempo.models.settings import Model
@@ -43,6 +44,8 @@ LONGEST_RETRY_AFTER = 3600.0
 MAX_CONSECUTIVE_FAILURES = 20
 # Requests built ahead, so that a free slot never waits for a decode.
 PREFETCHED_REQUESTS = 4
+# Seconds in which a waiting request takes over a slot, before the CPU goes to building another.
+HEAD_START = 0.02
 # For an address at which no server has ever answered.
 CONNECTION_ATTEMPTS = 2
 _BILLING = ("cost", "billed", "estimate", *Usage._fields)
@@ -172,6 +175,8 @@ class Endpoint:
             async with self._prepared:
                 self._owner.raise_if_halted()
                 self._owner.raise_if_over_budget()
+                if self._server and not is_stream(request):
+                    import_ahead()  # while the server loads, and not while its GPU waits
                 connection = await self.connection()
                 send = await asyncio.to_thread(prepare, self)
                 size = measure(request, self.settings) if self.name in self._owner.budgets else None
@@ -179,7 +184,9 @@ class Endpoint:
                     # litellm's own time-out does not cover a reply that trickles in. A stream keeps its own time.
                     sending = send if is_stream(request) else partial(_within, self.settings.timeout + 5, send)
                     entry = await self._with_retries(partial(self._attempt, key, sending, connection, accept, size))
-            await asyncio.to_thread(self.journal.sync)  # the next request does not wait for the disk
+                if self._slots.locked():
+                    await asyncio.sleep(HEAD_START)
+            await asyncio.to_thread(self.journal.sync)  # with the slot free, so that no request waits for the disk
             return entry
         except (ItemError, TransientError):
             raise
@@ -299,11 +306,12 @@ class Endpoint:
             logger.info("%s: interrupted, and waiting for %d in flight", self.name, len(self._in_flight))
         try:
             await asyncio.gather(*self._pending.values(), return_exceptions=True)
+            self.journal.sync()
+            await self.connections.close()
         finally:
             if self._server:
                 await self._server.stop()
         self.journal.close()
-        await self.connections.close()
         logger.info("%s: %d requests sent, %d replies from the journal", self.name, self.sent, self.replayed)
 
 

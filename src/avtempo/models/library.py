@@ -30,3 +30,9 @@ def _import() -> Any:
 def litellm() -> Any:
     with _importing:
         return _import()
+
+
+@cache
+def import_ahead() -> None:
+    """Starts the import in a thread, for a job that has something else to wait for."""
+    threading.Thread(target=litellm, name="import litellm").start()
