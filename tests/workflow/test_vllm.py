@@ -122,7 +122,7 @@ def assert_named_frames_reach_the_model_unchanged(front, clip, folder):
     async def slide(calls):
         for end in range(3, 10):
             if end == 6:
-                await calls.chat("other", [user(*clip(130).frames(1, None, start=30), "When?")])
+                await calls.chat("other", [user(*clip(33).frames(1, None, start=15), "When?")], params=larger)
                 front.rendered.pop()
             frames = clip(33).until(end).frames(1, None, start=end - 3)
             await calls.chat("m", [user(*timed(frames), "When?")], params=larger if end > 7 else {})

@@ -31,21 +31,20 @@ class Attachments(MediaWriter):
         self.omitted += len(self._encoded[-1]) - len(placeholder)
         return placeholder
 
-    def filled_in(self, text: str) -> list[bytes]:
+    def filled_in(self, text: str) -> bytes:
         pieces = _PLACEHOLDER.split(text.encode())
         pieces[1::2] = [self._encoded[int(number)] for number in pieces[1::2]]
-        return pieces
+        return b"".join(pieces)
 
 
 class _Body:
-    """Sent piece by piece, which copies nothing. Unlike a generator, it can be sent again after a redirect."""
+    """Bytes that can be dropped while the request that they were sent with lives on."""
 
-    def __init__(self) -> None:
-        self.pieces: list[bytes] = []
+    data = b""
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        for piece in self.pieces:
-            yield piece
+        # In one piece. Between several, a server that answers 413 and hangs up would look like a broken connection.
+        yield self.data
 
 
 @cache
@@ -57,8 +56,8 @@ def _client_type() -> Any:
         body: _Body
 
         async def post(self, url: str, data: str, headers: dict[str, Any], **options: Any) -> Any:
-            self.body.pieces = self.attachments.filled_in(data)
-            length = {"Content-Length": str(sum(map(len, self.body.pieces)))}
+            self.body.data = self.attachments.filled_in(data)
+            length = {"Content-Length": str(len(self.body.data))}
             return await super().post(url, content=self.body, headers=headers | length, **options)
 
     return Client
@@ -81,7 +80,7 @@ class Connections:
             yield client
         finally:
             # litellm's records of the call hold on to the client and the body until the next garbage collection.
-            client.attachments, client.body.pieces = None, []
+            client.attachments, client.body.data = None, b""
 
     async def close(self) -> None:
         for pool in self._pools.values():

@@ -91,6 +91,6 @@ class NamedFrames(Attachments):
         self.omitted -= len(sent.uuid)
         return part | {"uuid": sent.uuid}
 
-    def filled_in(self, text: str) -> list[bytes]:
+    def filled_in(self, text: str) -> bytes:
         # An older server would skip a picture that has no data, but refuses one with no `type`. So does litellm.
         return super().filled_in(text.replace(json.dumps(_LEFT_OUT)[:-1], '{"image_url": null'))
