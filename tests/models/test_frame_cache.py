@@ -69,9 +69,10 @@ def poll(serve, view, tmp_path):
                 await calls.chat("m", messages, params=params(number))
 
         with_calls({"m": model}, folder, work)
-        assert vllm.seen == [dialects.encode(one, Model(**model)).messages[0]["content"] for one in windows]
+        plain = [dialects.encode(one, Model(**model)) for one in windows]
+        assert vllm.seen == [one.messages[0]["content"] for one in plain]
         lines = list(Journal(folder / "journal/m").lines())
-        assert len(lines) == polls
+        assert [line["reply"]["other_bytes"] for line in lines] == [one.other_bytes for one in plain]
         return [line | {"reply": line["reply"] | {"latency": 0}} for line in lines]
 
     return run

@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import logging
 import re
 import time
 from collections.abc import Mapping, Sequence
@@ -20,6 +21,8 @@ from avtempo.models.messages import Message
 
 if TYPE_CHECKING:
     from avtempo.models.endpoint import Endpoint
+
+logger = logging.getLogger("avtempo.models")
 
 # How a server may refuse a frame that is only named. The words differ with the model, the version and the cache.
 _MISS_STATUSES = (400, 422, 500)
@@ -50,6 +53,7 @@ class _Request:
             except Exception as error:
                 if getattr(error, "status_code", None) not in _MISS_STATUSES:
                     raise
+            logger.info("%s did not take frames by their uuid, so they are sent again", self._endpoint.name)
             self._cache.note_miss()
             await asyncio.to_thread(self._encode, whole=True)
         return await self._post(follow_up, arguments)

@@ -14,7 +14,7 @@ from avtempo.media.view import Frame
 from avtempo.models.attachments import Attachments
 from avtempo.models.dialects import size_of
 
-# The oldest that has been checked. Some older ones ignore a request's processor options for a picture with a uuid.
+# The oldest that has been checked. Older ones are reported to crash when their processes' caches drift apart.
 OLDEST_VLLM = (0, 35)
 MOST_REMEMBERED = 4096
 _LEFT_OUT = {"type": "image_url", "image_url": {"url": "data:,"}}
@@ -92,5 +92,6 @@ class NamedFrames(Attachments):
         return part | {"uuid": sent.uuid}
 
     def filled_in(self, text: str) -> bytes:
-        # An older server would skip a picture that has no data, but refuses one with no `type`. So does litellm.
+        # An older vLLM would skip a picture that has no data, but refuses a part with no `type`. It is taken out
+        # only here, since litellm insists on one.
         return super().filled_in(text.replace(json.dumps(_LEFT_OUT)[:-1], '{"image_url": null'))
