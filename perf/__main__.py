@@ -23,10 +23,10 @@ ROWS = {
     "cutting": media.cutting,
     "judging": calls.judging,
     "throughput": calls.throughput,
-    "polling": calls.polling,
     "planning": scale.planning,
     "scoring": scale.scoring,
     "memory": scale.memory,
+    "polling": calls.polling,
     "stepping": plugins.stepping,
     "live": live.sessions,
 }
