@@ -10,7 +10,7 @@ from avtempo.benchmarks.reporting import Column
 from avtempo.report.bootstrap import Floats, Indices
 from avtempo.report.numbers import Numbers
 from avtempo.report.results import SCORED
-from avtempo.report.score_tables import explorer_link
+from avtempo.report.score_tables import explorer_link, metric_label
 from avtempo.report.table import DASH, INCOMPLETE, Cell, Table, cells, counted, fixed, some
 
 _SAME = 1e-9
@@ -43,15 +43,24 @@ class Disagreement:
     other_value: float | None
 
 
-def kappa(first: Floats, second: Floats) -> float | None:
+def chance_disagreement(first: Floats, second: Floats, weights: Floats | None = None) -> Floats:
+    """For each pair, the mean squared gap between one of its scores and all of the other grader's."""
+    gaps = []
+    for own, other in ((first, second), (second, first)):
+        mean = np.average(other, weights=weights)
+        gaps.append((own - mean) ** 2 + np.average((other - mean) ** 2, weights=weights))
+    return np.asarray(np.mean(gaps, axis=0))
+
+
+def kappa(first: Floats, second: Floats, weights: Floats | None = None) -> float | None:
     """Cohen's kappa with quadratic weights, which for right-or-wrong scores is the plain one.
 
-    It is undefined where both graders give one and the same score throughout.
+    It is undefined where both graders give one and the same score throughout. `weights` are those of a sample's pairs.
     """
     if not len(first):
         return None
-    by_chance = first.var() + second.var() + (first.mean() - second.mean()) ** 2
-    return float(1 - np.mean((first - second) ** 2) / by_chance) if by_chance > _SAME**2 else None
+    by_chance = np.average(chance_disagreement(first, second, weights), weights=weights)
+    return float(1 - np.average((first - second) ** 2, weights=weights) / by_chance) if by_chance > _SAME**2 else None
 
 
 def _order(numbers: Numbers, column: Column, systems: list[str]) -> list[list[str]]:
@@ -135,7 +144,8 @@ class GraderPair:
         for row in (*self.rows, self.overall):
             link = explorer_link(self.second.results, task="" if row is self.overall else row.task, differ="graders")
             different = Cell(f"{row.n_different:,}", link=link if row.n_different else "")
-            rows.append(cells(row.task, row.metric, row.n, different, fixed(row.kappa, 2)))
+            metric = row.metric and metric_label(self.second.results, (row.task, row.metric))
+            rows.append(cells(row.task, metric, row.n, different, fixed(row.kappa, 2)))
         header = cells("Task", "Metric", "Responses", Cell("Scored differently", "on any metric"), "Cohen's kappa")
         notes = [
             self.sentence(),
@@ -146,7 +156,8 @@ class GraderPair:
         if len(self.systems) > 1:
             rows = [
                 cells(
-                    *column,
+                    column[0],
+                    metric_label(self.second.results, column),
                     self._ranking_text(self.first, column, ours),
                     self._ranking_text(self.second, column, theirs),
                     Cell("same", style="good") if ours == theirs else Cell("changes", style="bad"),

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 from avtempo.benchmarks.reporting import Column, Plot
 from avtempo.core import layout
-from avtempo.report import constant, findings, pace, score_tables, usage
+from avtempo.report import constant, findings, pace, score_tables, sweeps, usage
 from avtempo.report.agreement import GraderPair
 from avtempo.report.careful import careful_table, careful_warnings
 from avtempo.report.explorer import Explorer
-from avtempo.report.exports import export
+from avtempo.report.labels.check import judge_check
+from avtempo.report.labels.tables import label_remarks, label_tables
 from avtempo.report.media_links import MediaLinks
 from avtempo.report.numbers import Numbers
-from avtempo.report.plot import Plotter
+from avtempo.report.plot import Plotter, panel_title
 from avtempo.report.published import compare_with_published, published_grid, published_table, verdict_counts
 from avtempo.report.table import Cell, Table, fixed
 
@@ -28,7 +29,8 @@ class Section:
         results = self.results
         self.name = results.name
         self.pairs = [pair for pair in pairs if pair.second is numbers]
-        self.explorer = Explorer(results, links.of(results), pairs)
+        self.labels = judge_check(results)
+        self.explorer = Explorer(results, links.of(results), pairs, self.labels.disagreements)
         self.leads = findings.leads(numbers)
         self.missing = list(findings.missing(results))
         self.published = compare_with_published(numbers)
@@ -47,6 +49,7 @@ class Section:
             *usage.flag_lines(self.explorer.usages),
             *usage.unsure_lines(results, self.explorer.usages),
             *(pair.sentence() for pair in self.pairs),
+            *label_remarks(self.labels),
         ]
         self.main = score_tables.main_table(numbers)
         if self.constants:
@@ -61,11 +64,13 @@ class Section:
 
     def _shown_tables(self) -> Iterator[Table]:
         usages = self.explorer.usages
+        yield from sweeps.ablation_grids(self.numbers)
         yield self.published_grid
         yield pace.clock_table(self.numbers, usages)
         yield careful_table(self.numbers, self.constants)
         for pair in self.pairs:
             yield from pair.tables()
+        yield from label_tables(self.labels)
         yield usage.outcome_table(self.results, usages)
         yield usage.failure_table(self.results)
         if any(one.own.calls or one.grading.calls for one in usages.values()):
@@ -83,26 +88,13 @@ class Section:
         results, plotter = self.results, Plotter(self.numbers)
         scores = [column for column in results.columns if results.totals[column].metric.better == "higher"]
         if plotter.systems_with(scores):
-            labels = {column: f"{score_tables.task_label(results, column[0])}\n{column[1]}" for column in scores}
+            labels = {column: panel_title(results, column) for column in scores}
             yield plotter.dots("scores", "Scores with intervals", labels)
-        yield from results.hooks.plots(plotter)
+        yield from sweeps.curves(plotter)
+        yield from map(plotter.with_selection_noted, results.hooks.plots(plotter))
 
     def draw(self) -> None:
         from avtempo.report.figures import save
 
         folder, pdf = self.results.folder / layout.REPORT / "figures" / self.name, self.results.config.report.pdf
         self.pictures = [Picture(plot, save(plot, folder / plot.name, pdf=pdf)) for plot in self._plots()]
-
-    def export(self) -> None:
-        """A table travels without the page, so its caption says all that its reader must know."""
-        results = self.results
-        context = [results.config.note, *results.caveats(), *findings.subset(results), *self.missing]
-        grader = f"{'Normalizer' if results.benchmark.blind else 'Judge'}: {results.grader_name}."
-        for table in (self.main, *self.shown, *self.folded):
-            title = f"{table.title}: {results.benchmark.title} ({self.name})."
-            caption = [title, grader, *table.notes, *table.footnotes, *context]
-            export(
-                table,
-                list(filter(None, caption)),
-                self.results.folder / layout.REPORT / "tables" / self.name / table.name,
-            )

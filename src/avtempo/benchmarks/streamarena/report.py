@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from avtempo.benchmarks.reporting import Conditions, Mark, Plot, PlotData
+from avtempo.benchmarks.base import Benchmark
+from avtempo.benchmarks.reporting import Conditions, Judgement, Mark, Plot, PlotData, answer_judgements
 from avtempo.benchmarks.streamarena import EARLIEST_ALERT, LATEST_ALERT
-from avtempo.core.items import Item
+from avtempo.core.items import Item, Response
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -75,11 +76,16 @@ def reference_marks(item: Item, answer: Any) -> list[Mark]:
     return marks
 
 
+def judgements(benchmark: Benchmark, item: Item, answer: Any, response: Response, result: Any) -> list[Judgement]:
+    return answer_judgements(item, answer["answer"], response, result)
+
+
 def plots(data: PlotData) -> Iterator[Plot]:
     rows = {(task, "accuracy"): name for task, name in _HORIZONS.items() if data.has((task, "accuracy"))}
     if data.systems_with(list(rows)):
         caption = "How far back the evidence lies, or how long after the instruction the event comes."
-        yield data.dots("horizon", "Accuracy by horizon", rows)._replace(caption=caption)
+        title = f"{data.metric_label(next(iter(rows))).capitalize()} by horizon"
+        yield data.dots("horizon", title, rows)._replace(caption=caption)
     if systems := data.systems_with([("Pro", "timing")]):
         yield _offsets(data, systems)
 
