@@ -93,6 +93,7 @@ def test_a_later_poll_is_shown_without_media_or_a_server(avtempo, project):
     project.config["models"]["m"] = {"model": "hosted_vllm/m", "serve": "touch started {port}"}
     project.config["systems"]["s"]["strategy"] = "recent_window"
     assert "The body is in" in avtempo("request", "my.yaml", "--save", "body.json")
+    assert "data:image/jpeg;base64,/9j/" in (project.folder / "body.json").read_text()
     project.config["benchmarks"]["arena"]["media"] = "absent"
     shown = avtempo("request", "my.yaml", "--item", "v1/3", "--call", "2", "--no-media")
     assert re.search(r"Call 2 of \d, at 3 s", shown) and "Say when." in shown and "Media was not read" in shown

@@ -36,15 +36,16 @@ class _Request:
     def __init__(self, endpoint: "Endpoint", messages: Sequence[Message], options: str) -> None:
         self._endpoint, self._messages, self._options = endpoint, messages, options
         self._model, self._cache = endpoint.settings, endpoint.frame_cache
-        self._encode(whole=False)
+        self._encode(self._cache.writer(options) if self._model.family == "vllm" else MediaWriter())
 
-    def _encode(self, *, whole: bool) -> None:
-        writer = self._cache.writer(self._options, whole=whole) if self._model.family == "vllm" else MediaWriter()
+    def _encode(self, writer: MediaWriter) -> None:
         self._writer, self.encoded = writer, dialects.encode(self._messages, self._model, writer)
         self._size = dialects.size_of(self.encoded.messages)
 
     async def send(self, follow_up: Sequence[Message], arguments: dict[str, Any]) -> Entry:
         """One attempt. If the server lacks a frame that is only named, the same attempt sends them all."""
+        if "logger_fn" in arguments:  # the caller reads litellm's body, which must then hold the media
+            self._encode(MediaWriter())
         if isinstance(self._writer, NamedFrames) and self._writer.has_left_out:
             try:
                 entry = await self._post(follow_up, arguments)
@@ -55,7 +56,7 @@ class _Request:
                     raise
             logger.info("%s did not take frames by their uuid, so they are sent again", self._endpoint.name)
             self._cache.note_miss()
-            await asyncio.to_thread(self._encode, whole=True)
+            await asyncio.to_thread(self._encode, self._cache.writer(self._options, whole=True))
         return await self._post(follow_up, arguments)
 
     async def _post(self, follow_up: Sequence[Message], arguments: dict[str, Any]) -> Entry:
