@@ -27,6 +27,7 @@ ROWS = {
     "planning": scale.planning,
     "scoring": scale.scoring,
     "memory": scale.memory,
+    "polling": calls.polling,
     "stepping": plugins.stepping,
     "live": live.sessions,
     "explorer": explorer.filtering,

@@ -1,6 +1,8 @@
 """One chat completion through litellm."""
 
+import asyncio
 import copy
+import logging
 import re
 import time
 from collections.abc import Mapping, Sequence
@@ -9,7 +11,10 @@ from typing import TYPE_CHECKING, Any
 from avtempo.core.errors import Stop, TransientError
 from avtempo.core.settings import merged
 from avtempo.models import completions, dialects
+from avtempo.models.attachments import Attachments
+from avtempo.models.dialects import MediaWriter
 from avtempo.models.failures import BadParameter, Blocked, Rejected, classify, error_text
+from avtempo.models.frame_cache import NamedFrames
 from avtempo.models.journal import Entry, Sender
 from avtempo.models.library import litellm
 from avtempo.models.messages import Message
@@ -17,8 +22,56 @@ from avtempo.models.messages import Message
 if TYPE_CHECKING:
     from avtempo.models.endpoint import Endpoint
 
+logger = logging.getLogger("avtempo.models")
+
+# How a server may refuse a frame that is only named. The words differ with the model, the version and the cache.
+_MISS_STATUSES = (400, 422, 500)
 _SCHEMA = "response_format"
 _SCHEMA_WORDS = r"response_?format|schema|grammar|structured.?output|guided|json.?mode"
+
+
+class _Request:
+    """The messages of one call, encoded for its server."""
+
+    def __init__(self, endpoint: "Endpoint", messages: Sequence[Message], options: str) -> None:
+        self._endpoint, self._messages, self._options = endpoint, messages, options
+        self._model, self._cache = endpoint.settings, endpoint.frame_cache
+        self._encode(self._cache.writer(options) if self._model.family == "vllm" else MediaWriter())
+
+    def _encode(self, writer: MediaWriter) -> None:
+        self._writer, self.encoded = writer, dialects.encode(self._messages, self._model, writer)
+        self._size = dialects.size_of(self.encoded.messages)
+
+    async def send(self, follow_up: Sequence[Message], arguments: dict[str, Any]) -> Entry:
+        """One attempt. If the server lacks a frame that is only named, the same attempt sends them all."""
+        if "logger_fn" in arguments:  # the caller reads litellm's body, which must then hold the media
+            self._encode(MediaWriter())
+        if isinstance(self._writer, NamedFrames) and self._writer.has_left_out:
+            try:
+                entry = await self._post(follow_up, arguments)
+                if self._cache.is_supported:  # else another kind of server has answered, perhaps without the frames
+                    return entry
+            except Exception as error:
+                if getattr(error, "status_code", None) not in _MISS_STATUSES:
+                    raise
+            logger.info("%s did not take frames by their uuid, so they are sent again", self._endpoint.name)
+            self._cache.note_miss()
+            await asyncio.to_thread(self._encode, self._cache.writer(self._options, whole=True))
+        return await self._post(follow_up, arguments)
+
+    async def _post(self, follow_up: Sequence[Message], arguments: dict[str, Any]) -> Entry:
+        endpoint, writer = self._endpoint, self._writer
+        endpoint.body_collector.sending(self._size)
+        conversation = [*self.encoded.messages, *dialects.encode(follow_up, self._model).messages]
+        # litellm edits what it is given, and a retry must send the same again.
+        arguments = copy.deepcopy({"model": self._model.model, "messages": conversation, **arguments})
+        if not isinstance(writer, Attachments):
+            return await _complete(endpoint, arguments)
+        with endpoint.connections.client(writer, arguments.get("ssl_verify")) as client:
+            entry = await _complete(endpoint, arguments | {"client": client})
+        if isinstance(writer, NamedFrames):
+            self._cache.note_reply(writer)
+        return entry
 
 
 def prepare(
@@ -34,20 +87,17 @@ def prepare(
     """
     model = endpoint.settings
     litellm()  # imported in this thread, so that the event loop is not held up
-    encoded, other_bytes = dialects.encode(messages, model)
+    options = merged(dialects.video_options(messages, model), params)
+    request = _Request(endpoint, messages, repr(options))
+    other_bytes = request.encoded.other_bytes
     kilobits = dialects.sound_kilobits(messages, model, other_bytes)
     sound = {"sound_kilobits": kilobits, "other_bytes": other_bytes} if kilobits else {}
-    options = merged(dialects.video_options(messages, model), params)
-    size = dialects.size_of(encoded)
 
     async def send(connection: dict[str, Any], without: frozenset[str] = frozenset()) -> Entry:
-        endpoint.body_collector.sending(size)
         left_out = without | endpoint.unsupported.intersection(optional)
-        # litellm edits what it is given, and a retry must send the same again.
-        conversation = [*copy.deepcopy(encoded), *dialects.encode(follow_up, model).messages]
-        sent = copy.deepcopy({name: value for name, value in options.items() if name not in left_out})
+        sent = {name: value for name, value in options.items() if name not in left_out}
         try:
-            entry = await _complete(endpoint, {"model": model.model, "messages": conversation, **sent, **connection})
+            entry = await request.send(follow_up, sent | connection)
         except Exception as error:
             failure = classify(error, endpoint.name, model)
             if isinstance(failure, Blocked):
@@ -91,6 +141,8 @@ async def _complete(endpoint: "Endpoint", arguments: dict[str, Any]) -> Entry:
     else:
         response, reason = await litellm().acompletion(**arguments), None
     latency = round(time.monotonic() - started, 4)
+    if model.reuse_frames and not model.requests_per_minute:  # a miss would be a request beyond the limit
+        endpoint.frame_cache.note_server(response.system_fingerprint)
     try:
         return {"latency": latency, **completions.read(response, name, body, reason)}
     except completions.OnlyReasoning as error:

@@ -20,14 +20,17 @@ from avtempo.core.errors import ItemError, Stop, TransientError, Unreadable
 from avtempo.core.files import digest, write_text
 from avtempo.core.notices import warn
 from avtempo.core.redaction import redact_reply
+from avtempo.models.attachments import Connections
 from avtempo.models.budget import Abandoned, Budget, OverBudget
 from avtempo.models.catalog import Price, Usage, counted_cost, price
 from avtempo.models.estimates import Size, is_stream, measure
 from avtempo.models.failures import Busy, Rejected, TooLong, Unreachable, classify
+from avtempo.models.frame_cache import FrameCache
 from avtempo.models.journal import Entry as Entry
 from avtempo.models.journal import Journal
 from avtempo.models.journal import Sender as Sender
 from avtempo.models.keys import api_key
+from avtempo.models.library import import_ahead
 from avtempo.models.request_keys import request_keys
 from avtempo.models.serving import Server
 from avtempo.models.settings import Model
@@ -42,6 +45,8 @@ LONGEST_RETRY_AFTER = 3600.0
 MAX_CONSECUTIVE_FAILURES = 20
 # Requests built ahead, so that a free slot never waits for a decode.
 PREFETCHED_REQUESTS = 4
+# Seconds in which a waiting request takes over a slot, before the CPU goes to building another.
+HEAD_START = 0.02
 # For an address at which no server has ever answered.
 CONNECTION_ATTEMPTS = 2
 _BILLING = ("cost", "billed", "estimate", *Usage._fields)
@@ -76,6 +81,8 @@ class Endpoint:
         self._slots = asyncio.Semaphore(settings.concurrency)
         self._spacer = StartSpacer(settings.concurrency)
         self.body_collector = BodyCollector()
+        self.connections = Connections()
+        self.frame_cache = FrameCache()
         rate = settings.requests_per_minute
         self._rate_limit = AsyncLimiter(1, 60 / rate) if rate else None
         self._not_before = 0.0
@@ -169,13 +176,19 @@ class Endpoint:
             async with self._prepared:
                 self._owner.raise_if_halted()
                 self._owner.raise_if_over_budget()
+                if self._server and not is_stream(request):
+                    import_ahead()  # while the server loads, and not while its GPU waits
                 connection = await self.connection()
                 send = await asyncio.to_thread(prepare, self)
                 size = measure(request, self.settings) if self.name in self._owner.budgets else None
                 async with self._slots:
                     # litellm's own time-out does not cover a reply that trickles in. A stream keeps its own time.
                     sending = send if is_stream(request) else partial(_within, self.settings.timeout + 5, send)
-                    return await self._with_retries(partial(self._attempt, key, sending, connection, accept, size))
+                    entry = await self._with_retries(partial(self._attempt, key, sending, connection, accept, size))
+                if self._slots.locked():
+                    await asyncio.sleep(HEAD_START)
+            await asyncio.to_thread(self.journal.sync)  # with the slot free, so that no request waits for the disk
+            return entry
         except (ItemError, TransientError):
             raise
         except Exception as error:
@@ -284,7 +297,6 @@ class Endpoint:
             logger.warning("%s", error)
             raise
         self.journal.add(key, entry, self._owner.job)
-        await asyncio.to_thread(self.journal.sync)
         return entry
 
     async def close(self) -> None:
@@ -295,6 +307,8 @@ class Endpoint:
             logger.info("%s: interrupted, and waiting for %d in flight", self.name, len(self._in_flight))
         try:
             await asyncio.gather(*self._pending.values(), return_exceptions=True)
+            self.journal.sync()
+            await self.connections.close()
         finally:
             if self._server:
                 await self._server.stop()
