@@ -3,8 +3,8 @@ import csv
 import pandas as pd
 import pytest
 
-from avtempo.report.exports import markdown, one_line, plain_numbers, write_csv
-from avtempo.report.table import Cell, Table, cells, fixed
+from avtempo.report.exports import markdown, plain_numbers, write_csv
+from avtempo.report.table import Cell, Table, cells, fixed, one_line
 from support.reports import Made, marks, onsets
 
 

@@ -28,7 +28,8 @@ def test_the_total_covers_jobs_that_have_not_started_and_the_cost_covers_failed_
     results = ResultsFolder(tmp_path)
     items = [Item(f"q{n}", "t", "ask", "", f"v{n}", "", f"v{n}") for n in range(10)]
     tables.write(results / "b" / "items.parquet", Item, items)
-    tally = Tally(results, {f"b/infer/{name}/{shard}": ("b", shard, 2) for name in "st" for shard in (0, 1)})
+    expected = {f"b/infer/{name}/{shard}": ("b", shard, 2) for name in "st" for shard in (0, 1)}
+    tally = Tally(results, expected | {"not-loaded/infer/s/0": ("not-loaded", 0, 1)})
     assert tally.line(0) == ""
     in_shard = sum(layout.shard_of(item.video, 2) == 0 for item in items)
     (results / layout.PROGRESS).mkdir(parents=True)

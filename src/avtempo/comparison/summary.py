@@ -13,8 +13,7 @@ from avtempo.comparison.pairs import BenchmarkPair, Names
 from avtempo.comparison.scores import Difference
 from avtempo.comparison.settings import Setting
 from avtempo.report.bootstrap import FEW_SOURCES
-from avtempo.report.exports import one_line
-from avtempo.report.table import DASH, counted, fixed, interval, p_value, some
+from avtempo.report.table import DASH, counted, fixed, interval, one_line, p_value, some
 
 _WIDTH = 100
 _FLIPS_SHOWN = 2

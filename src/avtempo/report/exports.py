@@ -5,19 +5,13 @@ import dataclasses
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tabulate import tabulate
 
-from avtempo.core import layout
 from avtempo.core.files import atomic, write_text
-from avtempo.report.findings import subset
 from avtempo.report.latex import latex
-from avtempo.report.table import BUILT_IN, DASH, INCOMPLETE, Cell, Table
-from avtempo.report.table import one_line as one_line
-
-if TYPE_CHECKING:
-    from avtempo.report.section import Section
+from avtempo.report.table import BUILT_IN, DASH, INCOMPLETE, Cell, Table, one_line
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
@@ -94,18 +88,3 @@ def export(table: Table, caption: Sequence[str], stem: Path) -> None:
     write_csv(stem.with_name(f"{stem.name}.csv"), [*rows, [" ".join(caption), *[""] * (len(table.header) - 1)]])
     write_text(stem.with_name(f"{stem.name}.md"), markdown(table, caption))
     write_text(stem.with_name(f"{stem.name}.tex"), latex(table, caption, f"tab:{stem.parent.name}:{stem.name}"))
-
-
-def export_section(section: "Section") -> None:
-    """A table travels without the page, so its notes say all that its reader must know."""
-    results = section.results
-    folder = results.folder / layout.REPORT / "tables" / section.name
-    context = [results.config.note, *results.caveats(), *subset(results), *section.missing]
-    grader = f"{'Normalizer' if results.benchmark.blind else 'Judge'}: {results.grader_name}."
-    for table in (section.main, *section.shown, *section.folded):
-        title = f"{table.title}: {results.benchmark.title} ({section.name})."
-        export(
-            table, list(filter(None, [title, grader, *table.notes, *table.footnotes, *context])), folder / table.name
-        )
-        if table.figures:
-            write_csv(folder / f"{section.name}-{table.name}-numbers.csv", plain_numbers(table))

@@ -9,6 +9,7 @@ from avtempo.report import constant, findings, pace, score_tables, sweeps, usage
 from avtempo.report.agreement import GraderPair
 from avtempo.report.careful import careful_table, careful_warnings
 from avtempo.report.explorer import Explorer
+from avtempo.report.exports import export, plain_numbers, write_csv
 from avtempo.report.labels.check import judge_check
 from avtempo.report.labels.tables import label_remarks, label_tables
 from avtempo.report.media_links import MediaLinks
@@ -98,3 +99,16 @@ class Section:
 
         folder, pdf = self.results.folder / layout.REPORT / "figures" / self.name, self.results.config.report.pdf
         self.pictures = [Picture(plot, save(plot, folder / plot.name, pdf=pdf)) for plot in self._plots()]
+
+    def export(self) -> None:
+        """A table travels without the page, so its notes say all that its reader must know."""
+        results = self.results
+        folder = results.folder / layout.REPORT / "tables" / self.name
+        context = [results.config.note, *results.caveats(), *findings.subset(results), *self.missing]
+        grader = f"{'Normalizer' if results.benchmark.blind else 'Judge'}: {results.grader_name}."
+        for table in (self.main, *self.shown, *self.folded):
+            title = f"{table.title}: {results.benchmark.title} ({self.name})."
+            caption = [title, grader, *table.notes, *table.footnotes, *context]
+            export(table, list(filter(None, caption)), folder / table.name)
+            if table.figures:
+                write_csv(folder / f"{self.name}-{table.name}-numbers.csv", plain_numbers(table))

@@ -9,7 +9,7 @@ from avtempo.core import layout, tables
 from avtempo.core.files import write_text
 from avtempo.report.agreement import Agreement, Disagreement, grader_pairs
 from avtempo.report.constant import ConstantScore
-from avtempo.report.exports import export_section, write_csv, write_records
+from avtempo.report.exports import write_csv, write_records
 from avtempo.report.inputs import ReportConfig
 from avtempo.report.labels.files import write_label_files
 from avtempo.report.media_links import MediaLinks
@@ -44,7 +44,7 @@ def report(config: ReportConfig) -> None:
     pairs, links = grader_pairs(everything), MediaLinks()
     sections = [Section(numbers, pairs, links) for numbers in everything]
     for section in sections:
-        export_section(section)
+        section.export()
         if config.report.figures:
             section.draw()
 

@@ -12,6 +12,7 @@ from functools import cache
 from typing import Any
 
 from avtempo.core import layout
+from avtempo.core.errors import Stop
 from avtempo.core.layout import ResultsFolder
 from avtempo.core.meter import LOG_SECONDS, TERMINAL_SECONDS, Meter, spending
 
@@ -54,7 +55,8 @@ class Tally:
             )
             for job, (benchmark, shard, shards) in self._expected.items() if stage == "infer" else ():
                 if job not in totals:
-                    totals[job] = self._shard_sizes(benchmark, shards)[shard]
+                    with suppress(Stop):  # a system that costs nothing may start before all items are loaded
+                        totals[job] = self._shard_sizes(benchmark, shards)[shard]
             if done < sum(totals.values()):
                 parts.append(f"{doing} {self._meters[stage].line(now, done, sum(totals.values()))}")
         spent = spending(sum(state["calls"] for state in states), sum(state["dollars"] for state in states))

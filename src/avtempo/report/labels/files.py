@@ -8,9 +8,9 @@ from tabulate import tabulate
 
 from avtempo.core import layout
 from avtempo.core.files import write_text
-from avtempo.report.exports import one_line
 from avtempo.report.labels.check import CorrectedScore, JudgeCheck, LabelAgreement, LabelDisagreement
 from avtempo.report.labels.tables import label_remarks, label_tables
+from avtempo.report.table import one_line
 
 FINDINGS = layout.REPORT / "labels.txt"
 """What `avtempo label` prints."""
