@@ -42,6 +42,12 @@ $(BIN)/uv:
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-perf/bin/python -r envs/requirements-perf.txt
 	touch $@
 
+# lmms-eval, another baseline of `make perf`: 7 GB, most of it torch.
+.venv-lmms/.installed: envs/requirements-perf-lmms.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-lmms
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-lmms/bin/python -r envs/requirements-perf-lmms.txt
+	touch $@
+
 demo: .venv/.installed
 	$(BIN)/avtempo demo
 
@@ -68,7 +74,7 @@ docs: .venv/.installed
 	$(BIN)/python docs/generate.py
 
 # Some rows alone: make perf PERF="seeking cutting". All options: make perf PERF=--help.
-perf: .venv/.installed .venv-perf/.installed
+perf: .venv/.installed .venv-perf/.installed .venv-lmms/.installed
 	$(BIN)/python -m perf $(PERF)
 
 # After a change to the dependencies in pyproject.toml or envs/adapters/*.in.

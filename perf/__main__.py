@@ -14,7 +14,7 @@ from pathlib import Path
 from avtempo.core.files import write_text
 from perf.footage import Footage
 from perf.measure import REPOSITORY, Bench, Figure
-from perf.rows import calls, live, media, plugins, scale
+from perf.rows import calls, live, lmms, media, plugins, scale, serving
 
 ROWS = {
     "preparing": media.preparing,
@@ -23,6 +23,8 @@ ROWS = {
     "cutting": media.cutting,
     "judging": calls.judging,
     "throughput": calls.throughput,
+    "lmms-eval": lmms.against_lmms_eval,
+    "starts": serving.starts,
     "planning": scale.planning,
     "scoring": scale.scoring,
     "memory": scale.memory,

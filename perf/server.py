@@ -20,6 +20,12 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
     server: "StandIn"
 
+    def do_GET(self) -> None:
+        """The health check of a served model."""
+        self.send_response(200)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+
     def do_POST(self) -> None:
         arrived, length = time.perf_counter(), int(self.headers["Content-Length"])
         body = self.rfile.read(length)
@@ -54,8 +60,8 @@ class StandIn(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self, reply: Callable[[bytes], str], latency: float = 0.0) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, reply: Callable[[bytes], str], latency: float = 0.0, port: int = 0) -> None:
+        super().__init__(("127.0.0.1", port), _Handler)
         self.reply, self.latency = reply, latency
         self.served: list[Served] = []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import psutil
@@ -15,15 +16,19 @@ import pytest
 from filelock import FileLock
 from pydantic import ValidationError
 
-from avtempo.core.errors import Interrupted, Stop
-from avtempo.models import endpoint, supervisor, weights
+from avtempo.core.errors import Interrupted, Stop, TransientError
+from avtempo.media.view import View
+from avtempo.models import endpoint, kept_servers, serving, supervisor, weights
 from avtempo.models.calls import Calls, finish_all
 from avtempo.models.endpoint import Endpoints
+from avtempo.models.gpus import take_gpus
 from avtempo.models.messages import user
 from avtempo.models.serving import Server
 from avtempo.models.settings import Model
 from avtempo.stages.fetch import hub_weights
 from avtempo.stages.signatures import model_signature
+from support.driving import item
+from support.plugins import Workshop
 from support.project import wait_until
 from support.served import Served
 
@@ -47,16 +52,6 @@ def ask(folder, entry, *questions):
     return asyncio.run(asking(folder, entry, questions))
 
 
-def running(served):
-    def lives(pid):
-        try:
-            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return [pid for start in served.events("start") for pid in start["processes"] if lives(pid)]
-
-
 def test_it_starts_once_in_its_environment_stops_with_all_it_started_and_is_not_needed_for_a_replay(served, tmp_path):
     (tmp_path / "venv/bin").mkdir(parents=True)
     (tmp_path / "venv/bin/own-python").symlink_to(sys.executable)
@@ -67,7 +62,7 @@ def test_it_starts_once_in_its_environment_stops_with_all_it_started_and_is_not_
     assert [reply.text for reply in ask(tmp_path, entry, "a", "b")] == ["hello", "hello"]
     (start,) = served.events("start")
     assert (start["folder"], start["variables"]["VIRTUAL_ENV"]) == (str(tmp_path), str(tmp_path / "venv"))
-    assert len(start["processes"]) == 2 and running(served) == []
+    assert len(start["processes"]) == 2 and served.running() == []
 
     shutil.rmtree(tmp_path / "venv")
     assert [reply.text for reply in ask(tmp_path, entry, "b", "a")] == ["hello", "hello"]
@@ -124,7 +119,7 @@ from avtempo.models.serving import Server
 from avtempo.models.settings import Model
 
 async def run():
-    await Server("m", Model(model="openai/m", serve=sys.argv[1]), pathlib.Path(), "job").address()
+    print(await Server("m", Model(model="openai/m", serve=sys.argv[1]), pathlib.Path(), "job").address(), flush=True)
     await asyncio.sleep(600)
 
 asyncio.run(run())
@@ -143,28 +138,28 @@ def test_a_killed_job_leaves_no_server(served, tmp_path, number, send, manner):
     served.steer(stubborn=manner)
     job = subprocess.Popen([sys.executable, "-c", JOB, served.model()["serve"]], cwd=tmp_path, start_new_session=True)
     try:
-        wait_until(lambda: len(running(served)) == 2)
+        wait_until(lambda: len(served.running()) == 2)
     finally:
         send(job.pid, number)
     assert job.wait() == -number
-    wait_until(lambda: not running(served), 6 * supervisor.GRACE)
+    wait_until(lambda: not served.running(), 6 * supervisor.GRACE)
 
 
-def start_two(model, folder):
+def run_servers(model, folder, count=2, keep=False):
     """Their addresses."""
-    servers = [Server("m", model, folder, f"job{number}") for number in range(2)]
+    servers = [Server("m", model, folder, f"job{number}") for number in range(count)]
 
     async def run():
         try:
             return await asyncio.gather(*(server.address() for server in servers))
         finally:
-            await asyncio.gather(*(server.stop() for server in servers))
+            await asyncio.gather(*(server.stop(keep=keep) for server in servers))
 
     return asyncio.run(run())
 
 
 def test_replicas_have_their_own_number_and_port(served, tmp_path):
-    assert len(set(start_two(model_in(tmp_path, served.model("{replica}", replicas=2)), tmp_path))) == 2
+    assert len(set(run_servers(model_in(tmp_path, served.model("{replica}", replicas=2)), tmp_path))) == 2
     assert sorted(start["words"] for start in served.events("start")) == [["0"], ["1"]]
 
 
@@ -173,7 +168,7 @@ def test_replicas_have_their_own_number_and_port(served, tmp_path):
     [((), 1, ["0", "1"]), ((), 2, ["0,1", "all"]), (("cuda:{replica}",), 1, ["all", "all"])],
 )
 def test_servers_get_free_gpus_unless_they_choose_their_own(served, gpus, tmp_path, words, count, shown):
-    start_two(model_in(tmp_path, served.model(*words, replicas=2, resources={"gpus": count})), tmp_path)
+    run_servers(model_in(tmp_path, served.model(*words, replicas=2, resources={"gpus": count})), tmp_path)
     assert sorted(start["variables"].get("CUDA_VISIBLE_DEVICES", "all") for start in served.events("start")) == shown
 
 
@@ -184,6 +179,106 @@ def test_a_replica_that_another_process_holds_is_never_handed_out(served, tmp_pa
             ask(tmp_path, served.model(startup_timeout=0.3), "a")
         assert not served.events("start")
     assert len(ask(tmp_path, served.model(), "a")) == 1
+
+
+@pytest.fixture
+def in_a_run(served):
+    """This process stands for Snakemake, and each `ask` for a job."""
+    kept_servers.begin_run()
+    yield
+    kept_servers.end_run()
+    assert served.running() == [] and not list(kept_servers.path_of("any").parent.glob("*.[js]*"))
+
+
+def test_the_next_job_takes_a_server_over_unless_its_weights_or_command_changed(served, in_a_run, tmp_path):
+    (tmp_path / "w.safetensors").write_text("step 1")
+    for question in "abc":
+        ask(tmp_path, served.model("w.safetensors"), question)
+    assert (len(served.answered()), len(served.events("start")), len(served.running())) == (3, 1, 1)
+
+    (tmp_path / "w.safetensors").write_text("step 2")
+    ask(tmp_path, served.model("w.safetensors"), "a")
+    ask(tmp_path, served.model("w.safetensors", "--fp8"), "a")
+    assert len(served.events("start")) == 3 and served.running() == served.events("start")[2]["processes"]
+
+
+@pytest.mark.parametrize("fault", ["dies", "hangs", "loses its supervisor"])
+def test_an_idle_server_that_fails_is_replaced(served, in_a_run, tmp_path, monkeypatch, fault):
+    monkeypatch.setattr(serving, "_HEALTH_SECONDS", 0.5)
+    ask(tmp_path, served.model(), "a")
+    server = psutil.Process(*served.running())
+    victim = next(one for one in server.parents() if one.ppid() == os.getpid()) if "supervisor" in fault else server
+    victim.suspend() if fault == "hangs" else victim.kill()
+    wait_until(lambda: fault == "hangs" or not supervisor.is_alive(victim.pid))
+    ask(tmp_path, served.model(retries=0), "b")
+    assert served.running() == served.events("start")[1]["processes"]
+
+
+@pytest.mark.parametrize(
+    ("orders", "failure", "message"),
+    [
+        ({"die_after": 1}, Interrupted, r"(?s)ended in mid-run, with status 3.*CUDA out of memory"),
+        ({"status": 500}, TransientError, "500"),
+    ],
+)
+def test_a_server_that_fails_the_job_that_took_it_over_is_not_kept(
+    served, in_a_run, tmp_path, orders, failure, message
+):
+    ask(tmp_path, served.model(), "a")
+    served.steer(**orders)
+    with pytest.raises(failure, match=message):
+        ask(tmp_path, served.model(retries=0), "b")
+    assert len(served.events("start")) == 1 and served.running() == []
+
+
+def test_a_job_that_is_killed_ends_the_server_that_it_took_over(served, in_a_run, tmp_path):
+    entry = {"model": "openai/m", "serve": served.model()["serve"]}
+    run_servers(model_in(tmp_path, entry), tmp_path, count=1, keep=True)
+    with subprocess.Popen([sys.executable, "-c", JOB, entry["serve"]], cwd=tmp_path, stdout=subprocess.PIPE) as job:
+        assert job.stdout.readline().startswith(b"http")
+        job.kill()
+    wait_until(lambda: not served.running(), 6 * supervisor.GRACE)
+    assert len(served.events("start")) == 1
+
+
+def test_an_idle_server_is_not_kept_for_ever(served, in_a_run, tmp_path, monkeypatch):
+    monkeypatch.setattr(kept_servers, "IDLE_SECONDS", 0.2)
+    ask(tmp_path, served.model(), "a")
+    wait_until(lambda: not served.running(), 6 * supervisor.GRACE)
+
+
+def test_idle_replicas_keep_their_gpus_and_each_goes_to_one_job(served, gpus, in_a_run, tmp_path):
+    model = model_in(tmp_path, served.model(replicas=2, resources={"gpus": 1}))
+    first = set(run_servers(model, tmp_path, keep=True))
+    with ExitStack() as held:
+        assert take_gpus(1, held)["CUDA_VISIBLE_DEVICES"] == "2"
+    assert set(run_servers(model, tmp_path, keep=True)) == first and len(first) == len(served.events("start")) == 2
+
+
+@pytest.mark.parametrize("is_another_run", [False, True])
+def test_an_idle_server_has_left_its_gpus_before_another_starts(served, gpus, in_a_run, tmp_path, is_another_run):
+    served.steer(stubborn="orphan")
+    ask(tmp_path, served.model(resources={"gpus": 2}), "a")
+    if is_another_run:
+        kept_servers.begin_run()
+    (other := Served(tmp_path / "other")).steer(beside=str(served.folder))
+    run_servers(model_in(tmp_path, other.model(resources={"gpus": 2})), tmp_path / "elsewhere", count=1)
+    assert [(start["beside"], start["variables"]["CUDA_VISIBLE_DEVICES"]) for start in other.events("start")] == [
+        ([], "0,1")
+    ]
+
+
+def test_an_idle_server_has_ended_before_a_plug_in_loads(served, in_a_run, tmp_path):
+    ask(tmp_path, served.model(), "a")
+    (shop := Workshop(tmp_path / "shop")).write(f"""
+        import psutil
+        note("beside", psutil.pid_exists({served.running()[0]}))
+        class Mine(Replay):
+            def ask(self, turn, view):
+                return "yes"
+    """)
+    shop.run([item()], View.blank(1))
+    assert shop.calls == [["beside", False]]
 
 
 @pytest.mark.parametrize("how", [{"serve": "run {} {{port}}"}, {"serve": "run --model={} {{port}}"}, {"weights": "{}"}])

@@ -29,6 +29,7 @@ class Served:
         """loading: seconds. hold_after, die_after: a number of answers in all. status: of every reply. say: a text.
 
         stubborn: leave a process of another session behind, which ignores SIGTERM if the value is "deaf".
+        beside: another stand-in's folder. Each start notes which of that one's processes are running.
         """
         (self.folder / "orders.new").write_text(json.dumps(orders))
         (self.folder / "orders.new").replace(self.folder / "orders.json")
@@ -44,6 +45,12 @@ class Served:
         """start, answer or hold."""
         path = self.folder / f"{kind}.jsonl"
         return [json.loads(line) for line in path.read_text().split("\n")[:-1]] if path.exists() else []
+
+    def running(self):
+        """The processes of all its starts that have not ended."""
+        from avtempo.models.supervisor import is_alive
+
+        return [pid for start in self.events("start") for pid in start["processes"] if is_alive(pid)]
 
     def answered(self):
         return [event["request"] for event in self.events("answer")]
@@ -75,14 +82,22 @@ def _leave_a_process(manner):
     return int(subprocess.check_output(command, start_new_session=True, preexec_fn=deafen))
 
 
+def _at(folder):
+    served = Served.__new__(Served)
+    served.folder = Path(folder)
+    return served
+
+
 def main(port, folder):
     from server import ModelServer
 
-    served = Served.__new__(Served)
-    served.folder = Path(folder)
+    served = _at(folder)
     orders = served.orders()
     processes = [os.getpid(), *([_leave_a_process(orders["stubborn"])] if "stubborn" in orders else [])]
-    served.note("start", processes=processes, folder=str(Path.cwd()), words=sys.argv[3:], variables=_variables())
+    about = {"folder": str(Path.cwd()), "words": sys.argv[3:], "variables": _variables()}
+    served.note(
+        "start", processes=processes, beside=_at(orders["beside"]).running() if "beside" in orders else None, **about
+    )
     time.sleep(orders.get("loading", 0))
     ModelServer(lambda request: _reply(served, request), port=int(port), keep=False)
     threading.Event().wait()

@@ -67,7 +67,7 @@ class Endpoint:
         self._answered_mark = owner.root.parent / layout.STATE / "answered" / digest([name, settings.api_base])[:32]
         self._has_answered = bool(settings.serve)
         self._identity = settings.identity(name)
-        self._server = Server(name, settings, owner.root.parent, owner.job) if settings.serve else None
+        self._server = Server(name, settings, owner.root.parent, owner.job, self._identity) if settings.serve else None
         self._pending: dict[str, asyncio.Task[Entry]] = {}
         self._in_flight: set[str] = set()
         self._said_unreachable = False
@@ -296,7 +296,7 @@ class Endpoint:
             await asyncio.gather(*self._pending.values(), return_exceptions=True)
         finally:
             if self._server:
-                await self._server.stop()
+                await self._server.stop(keep=not (self._owner.is_interrupted or self._consecutive_failures))
         self.journal.close()
         logger.info("%s: %d requests sent, %d replies from the journal", self.name, self.sent, self.replayed)
 

@@ -1,4 +1,4 @@
-"""A model server that a job starts for itself, from `serve:`."""
+"""A model server that a job starts from `serve:`, or takes over from an earlier job."""
 
 import asyncio
 import errno
@@ -6,6 +6,7 @@ import http.client
 import logging
 import os
 import re
+import secrets
 import signal
 import socket
 import subprocess
@@ -15,17 +16,20 @@ from pathlib import Path
 from typing import IO
 
 from avtempo.core.errors import Interrupted, Stop
+from avtempo.core.files import digest
 from avtempo.core.locks import free_lock
 from avtempo.core.notices import warn
 from avtempo.core.redaction import redact, spellings
-from avtempo.models import environments, supervisor, weights
+from avtempo.models import environments, kept_servers, supervisor, weights
 from avtempo.models.gpus import take_gpus
+from avtempo.models.kept_servers import Lease
 from avtempo.models.settings import Model
 
 logger = logging.getLogger("avtempo.models")
 
 _LOOPBACK = "127.0.0.1"
 _LOG_TAIL_BYTES = 64_000
+_HEALTH_SECONDS = 5.0
 
 
 def _reserve_port() -> socket.socket:
@@ -46,7 +50,7 @@ def _reserve_port() -> socket.socket:
 
 def _status(port: int, path: str) -> int | None:
     try:
-        with closing(http.client.HTTPConnection(_LOOPBACK, port, timeout=5)) as connection:
+        with closing(http.client.HTTPConnection(_LOOPBACK, port, timeout=_HEALTH_SECONDS)) as connection:
             connection.request("GET", path)
             return connection.getresponse().status
     except (OSError, http.client.HTTPException):
@@ -68,26 +72,47 @@ def _bypass_proxies() -> None:
 
 
 class Server:
-    """Starts when its address is first asked for. `results` is the results folder, and `job` names the log."""
+    """Starts when its address is first asked for. `results` is the results folder, and `job` names the log.
 
-    def __init__(self, name: str, settings: Model, results: Path, job: str) -> None:
+    `identity` is what the journal knows the model by. Only a server that was started under the same is taken over.
+    """
+
+    def __init__(self, name: str, settings: Model, results: Path, job: str, identity: object = None) -> None:
         self._name = name
         self._settings = settings
+        self._has_gpus = settings.resources.gpus > 0
         self._locks = results / ".avtempo" / "servers"
         self.log = (results / "logs" / "servers" / f"{name}-{job.replace('/', '-') or 'server'}.log").absolute()
         self._held = ExitStack()
         self._starting: asyncio.Task[str] | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._port = 0
+        hosting = settings.model_dump_json(include={"serve", "serve_from", "environment", "resources"})
+        self._key = digest([name, identity, hosting])
+        self._lease: Lease | None = None
+        """Set once the server is ready."""
 
     async def address(self) -> str:
         self._starting = self._starting or asyncio.create_task(self._start())
         return await asyncio.shield(self._starting)
 
-    async def _take_replica(self) -> tuple[int, IO[str]]:
-        """The first free replica on this machine. A killed job's server holds its own until it has ended."""
+    async def _take_over(self) -> bool:
+        while lease := kept_servers.take_over(self._key):
+            self._lease = lease
+            if lease.status() is None and await asyncio.to_thread(_is_healthy, lease.port):
+                self._port, self.log = lease.port, Path(lease.log)
+                logger.info("%s: took over the server that logs to %s", self._name, self.log)
+                return True
+            logger.warning("%s: its idle server no longer answers, and is replaced. See %s", self._name, lease.log)
+            await asyncio.to_thread(kept_servers.end, lease)
+            self._lease = None
+        return False
+
+    async def _take_replica(self) -> tuple[int, IO[str]] | None:
+        """The first replica on this machine that no server holds, or None if an idle server was taken over."""
         started, has_warned = time.monotonic(), False
-        while True:
+        while not await self._take_over():
+            await asyncio.to_thread(kept_servers.end_idle, for_gpus=self._has_gpus, except_key=self._key)
             for replica in range(self._settings.replicas):
                 if file := free_lock(self._locks / f"{self._name}.{socket.gethostname()}.{replica}.lock"):
                     return replica, self._held.enter_context(file)
@@ -98,6 +123,7 @@ class Server:
                 has_warned = True
                 warn(f"{in_use} Waiting for it to end.")
             await asyncio.sleep(0.1)
+        return None
 
     def _arguments(self, replica: int) -> list[str]:
         settings, folder = self._settings, self._settings.serve_folder
@@ -107,21 +133,27 @@ class Server:
         reads = [*weights.named_in(command, folder).values(), *filter(None, [settings.local_weights])]
         if missing := [path for path in reads if not path.exists()]:
             raise Stop(f"The weights of {self._name!r} are not in {missing[0]}. Check `weights:` in the config.")
-        return environments.inside(settings.environment, command, folder, gpus=settings.resources.gpus > 0, reads=reads)
+        return environments.inside(settings.environment, command, folder, gpus=self._has_gpus, reads=reads)
 
     async def _start(self) -> str:
-        replica, lock = await self._take_replica()
+        _bypass_proxies()
+        if free := await self._take_replica():
+            await self._launch(*free)
+        return f"http://{_LOOPBACK}:{self._port}/v1"
+
+    async def _launch(self, replica: int, lock: IO[str]) -> None:
         self._port = self._held.enter_context(_reserve_port()).getsockname()[1]
         arguments = await asyncio.to_thread(self._arguments, replica)
         # A server does not wait for GPUs: two that serve one job may be meant to share them.
         picks_its_own = re.search(r"\{replica\}|cuda", self._settings.serve or "", re.IGNORECASE)
-        gpus = take_gpus(0 if picks_its_own else self._settings.resources.gpus, self._held) or {}
-        _bypass_proxies()
+        locks, lease = [lock.fileno()], secrets.token_hex(8)
+        variables = take_gpus(0 if picks_its_own else self._settings.resources.gpus, self._held, locks) or {}
+        variables[supervisor.LEASE_VARIABLE] = str(kept_servers.path_of(lease))
         self.log.parent.mkdir(parents=True, exist_ok=True)
         started = time.monotonic()
         with self.log.open("wb") as log:
             folder = self._settings.serve_folder
-            self._process = supervisor.start(arguments, folder, log, spellings(), [lock.fileno()], **gpus)
+            self._process = supervisor.start(arguments, folder, log, spellings(), locks, **variables)
         while not await asyncio.to_thread(_is_healthy, self._port):
             self._raise_if_ended(
                 "before it was ready", "Check its `serve:` command, which must stay in the foreground."
@@ -131,7 +163,7 @@ class Server:
                 raise Stop(self._report(limit, "If it was still loading, raise `startup_timeout`."))
             await asyncio.sleep(0.1)
         logger.info("%s: its server was ready after %.1f s", self._name, time.monotonic() - started)
-        return f"http://{_LOOPBACK}:{self._port}/v1"
+        self._lease = Lease(lease, self._key, self._process.pid, self._port, str(self.log), self._has_gpus)
 
     def _report(self, what: str, advice: str) -> str:
         with self.log.open("rb") as log:
@@ -139,8 +171,11 @@ class Server:
             end = environments.tail(redact(log.read().decode(errors="replace")))
         return f"The server of the model {self._name!r} {what}. {advice} The end of {self.log}:\n{end}"
 
+    def _exit_status(self) -> int | None:
+        return self._process.poll() if self._process else self._lease.status() if self._lease else None
+
     def _raise_if_ended(self, when: str, advice: str) -> None:
-        if self._process is None or (status := self._process.poll()) is None:
+        if (status := self._exit_status()) is None:
             return
         killed = abs(status) % 128 == signal.SIGKILL and status != signal.SIGKILL
         if killed:
@@ -151,18 +186,22 @@ class Server:
 
     async def check(self) -> None:
         """After a failed call: stop the job if the server has died, rather than blame the item."""
-        if self._process and not await asyncio.to_thread(_is_healthy, self._port):
+        if (running := self._process or self._lease) and not await asyncio.to_thread(_is_healthy, self._port):
             with suppress(subprocess.TimeoutExpired):
-                await asyncio.to_thread(self._process.wait, supervisor.GRACE + 2)
+                await asyncio.to_thread(running.wait, supervisor.GRACE + 2)
         self._raise_if_ended("in mid-run", "Its replies so far are kept: the same command asks only for the rest.")
 
-    async def stop(self) -> None:
+    async def stop(self, *, keep: bool = False) -> None:
+        """With `keep`, a server that is still up is left for the next job, if the run keeps servers."""
         if self._starting:
             self._starting.cancel()
             await asyncio.gather(self._starting, return_exceptions=True)
+        is_kept = keep and self._lease and self._exit_status() is None and kept_servers.hand_back(self._lease)
         if self._process and self._process.stdin:
             self._process.stdin.close()
-            if await asyncio.to_thread(self._process.wait) < 0:  # the supervisor itself was killed
+            if not is_kept and await asyncio.to_thread(self._process.wait) < 0:  # the supervisor itself was killed
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(self._process.pid, signal.SIGKILL)
+        elif self._lease and not is_kept:
+            await asyncio.to_thread(kept_servers.end, self._lease)
         self._held.close()

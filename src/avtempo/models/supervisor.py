@@ -1,6 +1,7 @@
 """A process that runs a command, and ends it with all that it started once its own standard input closes.
 
-That input is a pipe from the job, which the kernel closes however the job ends, SIGKILL included.
+That input is a pipe from the job, which the kernel closes however the job ends, SIGKILL included. A server that
+has a lease by then (see `kept_servers`) goes on for as long as that holds.
 """
 
 import ctypes
@@ -21,6 +22,7 @@ import psutil
 
 GRACE = 10.0
 """Seconds between SIGTERM and SIGKILL."""
+LEASE_VARIABLE = "AVTEMPO_LEASE"
 _PR_SET_CHILD_SUBREAPER = 36
 _KEYS_VARIABLE = "AVTEMPO_KEYS_TO_HIDE"
 
@@ -60,6 +62,27 @@ def _relay(pipe: int, keys: list[bytes]) -> None:
             os.write(sys.stdout.fileno(), chunk)
 
 
+def is_alive(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def status_file(lease: Path) -> Path:
+    """Where a job that is not the supervisor's parent learns how the server ended."""
+    return lease.with_suffix(".status")
+
+
+def _is_leased(path: Path) -> bool:
+    for _ in range(2):  # a job may hand the server back and end between the reading and the look at its process
+        with suppress(OSError, ValueError):
+            lease = json.loads(path.read_bytes())
+            if is_alive(lease["holder"]) and (lease["expires"] is None or time.time() < lease["expires"]):
+                return True
+    return False
+
+
 def _living() -> list[psutil.Process]:
     with suppress(ChildProcessError):
         while os.waitpid(-1, os.WNOHANG)[0]:
@@ -77,6 +100,7 @@ def _end_all() -> None:
                 elif process not in asked:
                     asked.add(process)
                     process.terminate()
+                    process.resume()  # a stopped process would not act on it
         time.sleep(0.05)
 
 
@@ -89,6 +113,7 @@ def main(command: list[str]) -> int:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda received, frame: signals.append(received))
     keys = [os.fsencode(key) for key in json.loads(os.environ.pop(_KEYS_VARIABLE, "[]"))]
+    lease = Path(os.environ.pop(LEASE_VARIABLE)) if LEASE_VARIABLE in os.environ else None
     ours, theirs = os.pipe()
     output = theirs if keys else None
     server = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
@@ -97,10 +122,16 @@ def main(command: list[str]) -> int:
     relay.start()
     while not signals and server.poll() is None and not select.select([sys.stdin], [], [], 0.05)[0]:
         pass
+    while not signals and server.poll() is None and lease and _is_leased(lease):
+        time.sleep(0.1)
     status = -signals[0] if signals else server.poll() or 0
+    status = 128 - status if status < 0 else status
     _end_all()
     relay.join(GRACE)
-    return 128 - status if status < 0 else status
+    if lease:
+        with suppress(OSError):
+            status_file(lease).write_text(str(status)) if status and lease.exists() else lease.unlink()
+    return status
 
 
 if __name__ == "__main__":

@@ -15,14 +15,13 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
-import psutil
-
 from avtempo.core import layout
 from avtempo.core.errors import Stop
 from avtempo.core.files import digest, write_text
 from avtempo.core.layout import ResultsFolder
 from avtempo.core.locks import locked
 from avtempo.core.notices import warn
+from avtempo.models.supervisor import is_alive as is_alive
 
 RUN_VARIABLE = "AVTEMPO_RUN"
 """Tells a job which run started it."""
@@ -36,13 +35,6 @@ def _owner(results: ResultsFolder) -> dict[str, Any]:
         return dict(json.loads((results / _OWNER).read_bytes()))
     except (OSError, ValueError):
         return {}
-
-
-def is_alive(pid: int) -> bool:
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def _has_ended(owner: dict[str, Any]) -> bool:

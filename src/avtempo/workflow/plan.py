@@ -1,5 +1,6 @@
 """What the Snakefile and its rules ask for: paths, inputs, commands and resources."""
 
+import atexit
 import re
 import signal
 import sys
@@ -14,6 +15,7 @@ from avtempo.core import layout
 from avtempo.core.errors import Stop
 from avtempo.core.files import digest
 from avtempo.core.home import HOME, user_cache
+from avtempo.models import kept_servers
 from avtempo.workflow import events, failures, inputs, jobs, ownership
 from avtempo.workflow.caps import sharing
 from avtempo.workflow.placement import Placement, placements
@@ -87,13 +89,18 @@ class Plan:
 
         with suppress(ValueError):  # only the main thread can handle signals
             signal.signal(signal.SIGTERM, stop)
+        if self._workflow.local_exec:
+            kept_servers.begin_run()
+            atexit.register(kept_servers.end_run)  # an interrupted run may reach neither handler below
 
     def on_success(self) -> None:
+        kept_servers.end_run()
         if not events.runner_pid() and jobs.is_reported(self._results, self._settings["report"]):
             print(f"\n{jobs.summary_of(self._results)}", flush=True)
 
     def on_error(self) -> None:
         """What the failed jobs said, where it is not lost among Snakemake's own lines."""
+        kept_servers.end_run()
         for message in () if events.runner_pid() else failures.messages(self._results):
             print(f"\n{message}\n", file=sys.stderr)
 
