@@ -31,7 +31,7 @@ def starts(bench: Bench) -> Iterator[Figure]:
     release = releases.trace(bench.folder(), QUESTIONS, QUESTIONS, None, 18, categories=1)
     folder = bench.project(
         models={"m": {"model": "hosted_vllm/stand-in", "serve": f"{python} {{port}} {shlex.quote(str(notes))}"}},
-        systems={f"s{number}": system | {"system_prompt": f"Be observer {number}."} for number in range(SYSTEMS)},
+        systems={f"s{number}": system | {"params": {"max_tokens": 10 + number}} for number in range(SYSTEMS)},
         benchmarks={"b": release | {"shards": SHARDS}},
     )
     done, said = run_project(folder), notes.read_text().split()
