@@ -14,7 +14,7 @@ from pathlib import Path
 from avtempo.core.files import write_text
 from perf.footage import Footage
 from perf.measure import REPOSITORY, Bench, Figure
-from perf.rows import calls, explorer, live, media, plugins, scale, startup
+from perf.rows import calls, explorer, live, lmms, media, plugins, scale, serving, startup
 
 ROWS = {
     "preparing": media.preparing,
@@ -23,7 +23,9 @@ ROWS = {
     "cutting": media.cutting,
     "judging": calls.judging,
     "throughput": calls.throughput,
-    "starting": startup.small_run,
+    "small-run": startup.small_run,
+    "lmms-eval": lmms.against_lmms_eval,
+    "starts": serving.starts,
     "planning": scale.planning,
     "scoring": scale.scoring,
     "memory": scale.memory,
