@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from avtempo.core.errors import ItemError
-from avtempo.media import cache, stores
+from avtempo.media import cache, spools, stores
 from avtempo.media.pictures import Decoder
 from avtempo.media.synth import write_video
 from support.clips import clock_video, decode_sound, read_beeps, read_clock, read_mark, read_pitch_seconds
@@ -90,8 +90,8 @@ def test_the_cache_may_be_deleted_while_it_is_filled(media, tmp_path, monkeypatc
     writing, deletions = cache.writing, [tmp_path / "cache"]
 
     @contextmanager
-    def sabotaged(path):
-        with writing(path) as append:
+    def sabotaged(*given):
+        with writing(*given) as append:
             while deletions:
                 shutil.rmtree(deletions.pop())
             yield append
@@ -154,8 +154,9 @@ def test_a_stream_read_second_by_second_is_decoded_once(media, caplog, fed, wind
 
 
 def test_kept_handles_pin_no_bytes_and_work_after_their_bytes_are_dropped(tmp_path, monkeypatch):
-    for name, value in {"IN_MEMORY": 50_000, "SPOOL_BYTES": 200_000, "READ_AHEAD": 8}.items():
-        monkeypatch.setattr(stores, name, value)
+    monkeypatch.setattr(spools, "IN_MEMORY", 50_000)
+    monkeypatch.setattr(spools, "SPOOL_BYTES", 200_000)
+    monkeypatch.setattr(stores, "READ_AHEAD", 8)
     noise = np.random.default_rng(0).integers(0, 255, (300, 96, 160, 3), np.uint8)
     write_video(tmp_path / "a.mp4", seconds=300, fps=1, size=(160, 96), paint=lambda t: noise[int(t)], sound=None)
     with source(tmp_path / "a.mp4", tmp_path) as media:

@@ -222,20 +222,18 @@ class _Check:
             )
 
     def room(self) -> None:
-        files: dict[tuple[object, ...], float] = {}
-        for name, data in self._data.items():
-            files |= disk.prepared_bytes(self._config, name, data)
-        cache = sum(files.values()) + sum(self._endpoints.clips.values())
+        media = disk.estimate(self._config, self._data, self._endpoints.clips.values())
         cached = disk.bytes_in((self._config.folder / layout.CACHE).rglob("*"))
         ahead = [forecast(tally) for work in self._works for tally in work.tallies.values()]
         replies = sum(one.calls * disk.BYTES_FOR_A_CALL + one.output_tokens * disk.BYTES_FOR_A_TOKEN for one in ahead)
-        needed, free = max(0.0, cache - cached) + replies, shutil.disk_usage(self._config.results).free
-        _say(f"Prepared media: {disk.readable(cache)}. Replies: {disk.readable(replies)}. Both are estimates.")
+        needed, free = max(0.0, media.peak - cached) + replies, shutil.disk_usage(self._config.results).free
+        _say(f"Prepared media: {disk.readable(media.peak)}. Replies: {disk.readable(replies)}. Both are estimates.")
+        self.notes += media.notes
         _say(f"Still to write: {disk.readable(needed)}. Free under {self._config.results}: {disk.readable(free)}.")
         if needed > free:
             self.problems.append(
                 f"The run will write about {disk.readable(needed)}, and {disk.readable(free)} is free. Choose another "
-                "`results:`, or a lower fps or resolution."
+                "`results:`, or a lower `cache_gb`."
             )
 
 

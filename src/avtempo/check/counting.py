@@ -12,7 +12,7 @@ from avtempo.core.errors import Unreadable
 from avtempo.core.files import digest
 from avtempo.models.calls import Calls
 from avtempo.models.endpoint import Endpoint, Endpoints, Entry, Sender
-from avtempo.models.estimates import Size, clip_bytes, measure
+from avtempo.models.estimates import Size, measure
 from avtempo.models.messages import Message
 from avtempo.models.settings import Model
 
@@ -100,8 +100,8 @@ class CountingEndpoints(Endpoints):
         self.tallies: dict[str, Tally] = {}
         self.blanks: dict[str, int] = defaultdict(int)
         """How many blank replies each item or stream got."""
-        self.clips: dict[str, float] = {}
-        """The estimated bytes of each file that will be cut."""
+        self.clips: dict[str, dict[str, Any]] = {}
+        """The recipe of each file that will be cut."""
 
     def service(self, name: str, settings: Model) -> Endpoint:
         if name not in self._open:
@@ -110,7 +110,7 @@ class CountingEndpoints(Endpoints):
 
     def note_clips(self, call: Any) -> None:
         for _, parts in call.get("messages", ()) if isinstance(call, dict) else ():
-            self.clips |= {digest(part[1]): clip_bytes(part[1]) for part in parts if part[:1] == ["video"]}
+            self.clips |= {digest(part[1]): part[1] for part in parts if part[:1] == ["video"]}
 
     def new_calls(self) -> int:
         return sum(len(tally.new) for tally in self.tallies.values())

@@ -70,6 +70,8 @@ def _regraded(name: str, entry: dict[str, Any], entries: Mapping[str, Any], info
 class Config(Settings):
     results: LocalPath = Field(default=Path("results"), validate_default=True)
     """The folder in which everything is written."""
+    cache_gb: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    """The most disk that decoded media may take. By default 50, or no limit if a system is `live`."""
     models: dict[Name, Model] = {}
     """The endpoints that systems and graders call, by name."""
     systems: dict[Name, AnySystem] = Field(min_length=1)
@@ -98,6 +100,13 @@ class Config(Settings):
     @property
     def folder(self) -> ResultsFolder:
         return ResultsFolder(self.results)
+
+    @property
+    def cache_bytes(self) -> float | None:
+        """None is no limit. A live session that had to wait for a decoder would send its frames late."""
+        if self.cache_gb is not None:
+            return self.cache_gb * 1e9
+        return None if any(self.systems[name].clock_name == "live" for name in self.used_systems()) else 50e9
 
     @property
     def origins(self) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +12,23 @@ import pyarrow.parquet as pq
 
 from avtempo.core.files import atomic, digest
 from avtempo.media.grid import Shape
+from avtempo.media.quota import CacheFull, Quota, mark_used, quotas_of
 
 VERSION = 1
 """Raise it when the same recipe gives other bytes, or the files change their form."""
 ROWS_IN_A_GROUP = 16
 HELD_BYTES = 16 * 2**20
 """Memory for the row groups read last: enough for a window that slides over a stream."""
+OVERHEAD = 1024
+"""More bytes than Parquet adds to a row group, or to a file."""
 SCHEMA = pa.schema([("time", pa.float64()), ("data", pa.binary())], metadata={"avtempo.format": str(VERSION)})
 
 
 class Folder:
-    """The names of one source's prepared files."""
+    """The names of one source's prepared files, and the quotas of the cache that they are in."""
 
     def __init__(self, cache: Path, sha256: str, picture_choice: str = "") -> None:
+        self.quotas = quotas_of(cache)
         self._frames = f"frames-{digest(picture_choice)[:8]}" if picture_choice else "frames"
         # `drop` deletes this folder, so a digest read from someone else's table must not be able to name another.
         self._path = cache / f"v{VERSION}" / (sha256 if re.fullmatch(r"\w+", sha256) else digest(sha256))
@@ -52,15 +56,26 @@ class Folder:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[Callable[[float, bytes], None]]:
-    """A function that appends a row. The file appears, whole, when the block ends."""
+def writing(path: Path, quota: Quota | None = None) -> Iterator[Callable[[float, bytes], None]]:
+    """A function that appends a row. The file appears when the block ends. If the cache fills, its start is kept."""
     times: list[float] = []
     blobs: list[bytes] = []
     options = {"compression": "none", "use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
-    with atomic(path) as temporary, temporary.open("wb") as file, pq.ParquetWriter(file, SCHEMA, **options) as writer:
+    room, rows, is_full = quota or Quota(), 0, False
+    with ExitStack() as stack:
+
+        def take(size: int, until: ExitStack) -> None:
+            room.take(size)
+            until.callback(room.written, size)
 
         def flush() -> None:
-            writer.write_table(pa.table([times, blobs], schema=SCHEMA))
+            nonlocal rows
+            with ExitStack() as group:
+                take(OVERHEAD, until=stack)  # the footer is written last
+                take(sum(map(len, blobs)), until=group)
+                writer.write_table(pa.table([times, blobs], schema=SCHEMA))
+                file.flush()
+            rows += len(times)
             times.clear()
             blobs.clear()
 
@@ -70,9 +85,32 @@ def writing(path: Path) -> Iterator[Callable[[float, bytes], None]]:
             if len(times) == ROWS_IN_A_GROUP:
                 flush()
 
-        yield append
-        if times:
-            flush()
+        take(OVERHEAD, until=stack)
+        with (
+            atomic(path) as temporary,
+            temporary.open("wb") as file,
+            pq.ParquetWriter(file, SCHEMA, **options) as writer,
+        ):
+            try:
+                yield append
+                if times:
+                    flush()
+            except CacheFull:
+                if rows <= rows_in(path):
+                    raise
+                is_full = True
+    if is_full:
+        raise CacheFull
+
+
+def store(file: Path, path: Path, quota: Quota) -> None:
+    """Copy a finished file into the cache, or raise CacheFull."""
+    quota.take(size := file.stat().st_size)
+    try:
+        with atomic(path) as temporary:
+            shutil.copyfile(file, temporary)
+    finally:
+        quota.written(size)
 
 
 class Rows:
@@ -81,6 +119,7 @@ class Rows:
     def __init__(self, path: Path) -> None:
         self._groups: dict[int, list[bytes]] = {}
         self._held = 0
+        mark_used(path)
         try:
             self._file = pq.ParquetFile(str(path), page_checksum_verification=True, pre_buffer=False)
             self.count = int(self._file.metadata.num_rows)

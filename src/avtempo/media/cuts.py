@@ -5,7 +5,6 @@ hands out. So the ffmpeg program never opens the source, and has no say in where
 """
 
 import heapq
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
@@ -71,9 +70,8 @@ def write_clip(media: Media, index: Index | None, cut: Cut, target: Path) -> Non
             else:
                 container = opened(_encode_sound(media, cut.sound_end, Path(folder) / "sound.mp4"))
             tracks.append(Track(container, container.sound, cut.sound_end))
-        _mux(tracks, clip := Path(folder) / "clip.mp4")
-        check(clip, info.id, cut, last_needed)
-        shutil.copyfile(clip, target)
+        _mux(tracks, target)
+        check(target, info.id, cut, last_needed)
 
 
 def _grid(info: MediaInfo, index: Index, cut: Cut) -> tuple[Fraction, float]:

@@ -80,6 +80,11 @@ class Index:
         found = np.searchsorted(self.times, np.array(times) + ROUNDING, side="right") - 1
         return list(self.stamps[np.maximum(found, 0)].tolist())
 
+    def next_key_time(self, time: float) -> float:
+        """When the first key frame from this time on is shown, or the picture ends."""
+        times = self.clock(self.key_stamps)
+        return float(times[times >= time].min(initial=self.end))
+
     def key_for(self, stamp: int, earlier: int = 0) -> int:
         """The position to decode from, to get this frame; or that of a key frame `earlier` than that one."""
         return int(self.keys[max(0, int(np.searchsorted(self.key_stamps, stamp, side="right")) - 1 - earlier)])

@@ -56,6 +56,9 @@ class Decoder:
         """Whether this frame can only be had by going back."""
         return self._passed is not None and stamp < self._passed
 
+    def must_seek(self, stamp: int) -> bool:
+        return self.is_past(stamp) or self._index.key_for(stamp, earlier=self._careful) > self._position + WORTH_A_SEEK
+
     def frames(self, stamps: list[int]) -> Iterator[av.VideoFrame]:
         """The frame for each of these ascending stamps."""
         wanted = set(stamps)
@@ -72,9 +75,8 @@ class Decoder:
             yield shown[1]
 
     def _reach(self, stamp: int, wanted: Collection[int], last: int) -> Shown | None:
-        key = self._index.key_for(stamp, earlier=self._careful)
-        if self.is_past(stamp) or key > self._position + WORTH_A_SEEK:
-            self._seek(key)
+        if self.must_seek(stamp):
+            self._seek(self._index.key_for(stamp, earlier=self._careful))
         self._passed = stamp
         while self._held is None or self._held[0] < stamp:
             while not self._ready and not self._ended:

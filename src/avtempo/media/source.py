@@ -1,13 +1,15 @@
 """One media file, as the harness holds it. Systems get its views, never the source."""
 
 import math
+import tempfile
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
+from weakref import WeakSet, WeakValueDictionary
 
-from avtempo.core.files import atomic
-from avtempo.media.cache import Folder
+from avtempo.media.cache import Folder, store
 from avtempo.media.container import deadline, guarded
 from avtempo.media.cuts import write_clip
 from avtempo.media.digests import HashedFile, despite_disturbance
@@ -15,8 +17,39 @@ from avtempo.media.grid import Shape, Size, check_fps, fit
 from avtempo.media.handles import Batch, Cut, clip_recipe
 from avtempo.media.info import Cue, MediaError, MediaInfo
 from avtempo.media.pcm import mix
+from avtempo.media.quota import CacheFull, mark_used, quotas_of
+from avtempo.media.spools import Recent
 from avtempo.media.stores import Frames, Samples, log
 from avtempo.media.view import View, in_order
+
+
+class _Shared:
+    """What the sources of one file have in common within a process, so that it is decoded once for them all."""
+
+    def __init__(self, info: MediaInfo, voice: MediaInfo | None, cache: Path) -> None:
+        self.folder = folder = Folder(cache, info.sha256, info.picture_choice)
+        parts = [part for part in (info, voice) if part]
+        self.files = [HashedFile(Path(part.path), part.id, part.sha256, cache, part.file_state) for part in parts]
+        self.frames = Frames(info, self.files[0], folder)
+        self.tracks = [
+            Samples(part, file, folder.sound(part.sha256, part.sound_variant), folder.quotas)
+            for part, file in zip(parts, self.files, strict=True)
+            if part.has_sound
+        ]
+        self.cutting = threading.Lock()
+        self.clips = Recent(folder.quotas.spooled)
+        """Those for which the cache had no room."""
+        self.users: WeakSet[Source] = WeakSet()
+
+    def close(self) -> None:
+        self.frames.close()
+        for track in self.tracks:
+            track.close()
+        self.clips = Recent(self.folder.quotas.spooled)
+
+
+_shared: WeakValueDictionary[object, _Shared] = WeakValueDictionary()
+_sharing = threading.Lock()
 
 
 class Source:
@@ -29,16 +62,16 @@ class Source:
             raise MediaError(f"{voice.id}: there is no sound in it to mix onto {info.id}")
         self.info, self.voice = info, voice
         self._cues = in_order(cues)
-        self._folder = Folder(cache, info.sha256, info.picture_choice)
-        parts = [part for part in (info, voice) if part]
-        self._files = [HashedFile(Path(part.path), part.id, part.sha256, cache, part.file_state) for part in parts]
-        self._frames = Frames(info, self._files[0], self._folder)
-        self._tracks = [
-            Samples(part, file, self._folder.sound(part.sha256, part.sound_variant))
-            for part, file in zip(parts, self._files, strict=True)
-            if part.has_sound
-        ]
-        self._cutting = threading.Lock()
+        key = (info, info.file_state, voice, cache.absolute(), quotas_of(cache))
+        with _sharing:
+            self._shared = shared = _shared.get(key) or _shared.setdefault(key, _Shared(info, voice, cache))
+            shared.users.add(self)
+        self._folder, self._files, self._frames, self._tracks = (
+            shared.folder,
+            shared.files,
+            shared.frames,
+            shared.tracks,
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -47,18 +80,20 @@ class Source:
         self.close()
 
     def close(self) -> None:
-        """Let go of files and memory. Handles still work afterwards: they open the file again."""
-        self._frames.close()
-        for track in self._tracks:
-            track.close()
+        """The last source of a file lets go of files and memory. Handles still work: they open the file again."""
+        with _sharing:
+            self._shared.users.discard(self)
+            is_last = not self._shared.users
+        if is_last:
+            self._shared.close()
 
     def view(self, limit: float | None = None) -> View:
         return View(self, math.inf if limit is None else limit, self._cues)
 
     def prepare_frames(
         self, grids: Sequence[tuple[float, Size | None]], sound: bool, until: float | None = None
-    ) -> None:
-        """Put each (fps, size) grid and the sound in the cache, decoding each stream once at most."""
+    ) -> bool:
+        """Put each (fps, size) grid and the sound in the cache, decoding each stream once at most. Whether all fit."""
         info, end = self.info, self.view(until).end
         for fps, _ in grids:
             check_fps(fps)
@@ -69,6 +104,7 @@ class Source:
             tracks = [track for track in self._tracks if sound and track.lacks(end)]
             parts = [f"{fps:g} fps at {width}x{height}" for fps, (width, height) in lacking] + ["sound"] * bool(tracks)
             if parts:
+                self._folder.quotas.prepared.require_room()
                 log.info("decoding %s: %s, to %.2f s", info.id, ", ".join(parts), end)
             if lacking:
                 self._frames.prepare(lacking)
@@ -76,11 +112,17 @@ class Source:
                 track.prepare(end)
 
         self._verify()
-        despite_disturbance(lambda: guarded(fill, name=info.id, timeout=deadline(end)))
-        self.close()
+        try:
+            despite_disturbance(lambda: guarded(fill, name=info.id, timeout=deadline(end)))
+        except CacheFull:
+            log.info("the cache is full: %s will be read from its source", info.id)
+            return False
+        finally:
+            self._shared.close()
+        return True
 
     def drop_prepared(self) -> None:
-        self.close()
+        self._shared.close()
         self._folder.drop()
 
     def _verify(self) -> None:
@@ -98,19 +140,35 @@ class Source:
         return tracks[0] if len(tracks) == 1 else map(mix, *tracks)
 
     def prepare_clip(self, cut: Cut) -> None:
-        despite_disturbance(lambda: self._cut(cut))
+        with suppress(CacheFull):
+            despite_disturbance(lambda: self._clip(cut, is_needed=False))
 
     def clip(self, cut: Cut) -> bytes:
-        return despite_disturbance(lambda: self._cut(cut).read_bytes())
+        return despite_disturbance(lambda: self._clip(cut, is_needed=True))
 
-    def _cut(self, cut: Cut) -> Path:
-        path = self._folder.clip(clip_recipe(self, cut))
+    def _clip(self, cut: Cut, *, is_needed: bool) -> bytes:
+        """Unless the bytes are needed, it only fills the cache."""
+        path, quota = self._folder.clip(clip_recipe(self, cut)), self._folder.quotas.prepared
         self._verify()
-        with self._cutting:
+        with self._shared.cutting:
+            if (data := self._shared.clips.get(path)) is not None:
+                return data
             if not path.is_file():
-                log.info("cutting %s: to %.2f s", self.info.id, cut.end)
-                index = self._frames.index() if cut.shape else None
-                timeout = 3 * deadline(cut.end)  # so that each of two runs of ffmpeg meets its own deadline first
-                with atomic(path) as temporary, self._files[0].reading():
-                    guarded(lambda: write_clip(self, index, cut, temporary), name=self.info.id, timeout=timeout)
-        return path
+                if not is_needed:
+                    quota.require_room()
+                with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+                    self._cut(cut, file := Path(folder) / "clip.mp4")
+                    try:
+                        store(file, path, quota)
+                    except CacheFull:
+                        self._shared.clips.put(path, data := file.read_bytes())
+                        return data
+        mark_used(path)
+        return path.read_bytes() if is_needed else b""
+
+    def _cut(self, cut: Cut, target: Path) -> None:
+        log.info("cutting %s: to %.2f s", self.info.id, cut.end)
+        index = self._frames.index() if cut.shape else None
+        timeout = 3 * deadline(cut.end)  # so that each of two runs of ffmpeg meets its own deadline first
+        with self._files[0].reading():
+            guarded(lambda: write_clip(self, index, cut, target), name=self.info.id, timeout=timeout)

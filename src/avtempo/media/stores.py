@@ -1,17 +1,16 @@
 """Frames and sound of one source: from the cache where it has them, else decoded once and kept in temporary files."""
 
 import logging
-import os
-import tempfile
 import threading
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
+from weakref import WeakSet
 
 from av import VideoFrame
 
@@ -22,65 +21,33 @@ from avtempo.media.grid import SOUND_RATE, Shape, Slots, slots_before
 from avtempo.media.handles import Batch
 from avtempo.media.images import JpegEncoder
 from avtempo.media.index import ROUNDING, Index
-from avtempo.media.info import MediaInfo
+from avtempo.media.info import MediaError, MediaInfo
 from avtempo.media.pictures import THREADS, Decoder
+from avtempo.media.quota import Quotas
+from avtempo.media.spools import Recent
 
 log = logging.getLogger("avtempo.media")
 
-IN_MEMORY = 8 * 2**20
-SPOOL_BYTES = 256 * 2**20
 READ_AHEAD = 256
 """Frames of a grid that are decoded in one go."""
+DECODED_AGAIN = 16
+"""The same, of frames that were dropped for lack of room: few enough to stay in memory until they are read."""
+LEAST_AFTER_A_SEEK, MOST_AFTER_A_SEEK = 5.0, 20.0
+"""Seconds that are decoded for a stream which had to seek."""
+OPEN_DECODERS = 16
+"""In a process. Each takes tens of megabytes, so further videos open theirs anew each time."""
 SEEKS_FOR_TWO = 32
 """With this many seeks or more, two decoders share the work, since a decoder's threads idle after each seek."""
 ENCODED_BEHIND = 2
 """Decoded frames that may wait for the encoder."""
 SECOND = SOUND_RATE * pcm.WIDTH
 """Bytes in a row of prepared sound."""
+SECONDS_AT_ONCE = 64
+PLACES_IN_SOUND = 4
+"""Decoders of one track. There are several only where sound was dropped for lack of room, and is read again."""
 
 Decoded = TypeVar("Decoded")
-
-
-class Spool:
-    """Bytes that are appended and read back: in memory while few, then in a temporary file with no name."""
-
-    def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115
-        self.size = 0
-
-    def append(self, data: bytes) -> None:
-        self._file.seek(self.size, os.SEEK_SET)
-        self._file.write(data)
-        self.size += len(data)
-
-    def read(self, offset: int, length: int) -> bytes:
-        self._file.seek(offset)
-        return self._file.read(length)
-
-    def __del__(self) -> None:
-        self._file.close()
-
-
-class RecentFrames:
-    """The JPEGs decoded last. When a spool is full a new one is begun, and the one before it is dropped."""
-
-    def __init__(self) -> None:
-        self._spool = Spool()
-        self._places: dict[tuple[int, Shape], tuple[Spool, int, int]] = {}
-
-    def __contains__(self, key: tuple[int, Shape]) -> bool:
-        return key in self._places
-
-    def put(self, key: tuple[int, Shape], data: bytes) -> None:
-        if self._spool.size > SPOOL_BYTES:
-            self._places = {key: place for key, place in self._places.items() if place[0] is self._spool}
-            self._spool = Spool()
-        self._places[key] = (self._spool, self._spool.size, len(data))
-        self._spool.append(data)
-
-    def get(self, key: tuple[int, Shape]) -> bytes:
-        spool, offset, length = self._places[key]
-        return spool.read(offset, length)
+_open_decoders: WeakSet[Decoder] = WeakSet()
 
 
 class Frames:
@@ -91,14 +58,15 @@ class Frames:
         self._lock = threading.RLock()
         self._index: Index | None = None
         self._decoder: Decoder | None = None
-        self._recent = RecentFrames()
+        self._recent = Recent(folder.quotas.spooled)
         self._prepared: dict[Shape, dict[float, cache.Rows]] = {}
 
     def close(self) -> None:
         with self._lock:
             if self._decoder is not None:
                 self._decoder.close()
-            self._index, self._decoder, self._recent = None, None, RecentFrames()
+                _open_decoders.discard(self._decoder)
+            self._index, self._decoder, self._recent = None, None, Recent(self._folder.quotas.spooled)
             self.forget_cache()
 
     def forget_cache(self) -> None:
@@ -127,12 +95,41 @@ class Frames:
             if place is not None and (data := place[0].get(place[1])) is not None:
                 return data
             (stamp,) = self.index().on_screen([time])
-            if (stamp, shape) not in self._recent:
-                companions = _companions(time, batch, again=self._decoder is not None)
-                times = [other for other in companions if self._in_cache(other, shape) is None]
-                stamps = {stamp, *self.index().on_screen(times)}
-                return self._decode(sorted(s for s in stamps if (s, shape) not in self._recent), shape, stamp)
-            return self._recent.get((stamp, shape))
+            if (data := self._recent.get((stamp, shape))) is not None:
+                return data
+            again, seeks = bool(self._recent), self._decoder is None or self._decoder.must_seek(stamp)
+            stamps = sorted({stamp, *self._missing(_companions(time, batch, again=again), shape)})
+            if self._recent.has_had((stamp, shape)):
+                stamps = [other for other in stamps if other >= stamp][:DECODED_AGAIN]
+            else:
+                stamps = [other for other in stamps if not self._recent.has_had((other, shape))]
+            data = self._decode(stamps, shape, stamp)
+            if again and seeks and isinstance(batch, Slots) and _is_dense(batch):
+                self._finish_group_of_pictures(time, batch.fps, shape)
+            self._limit_open_decoders()
+            return data
+
+    def _missing(self, times: Iterable[float], shape: Shape) -> set[int]:
+        """The stamps of those frames that are neither prepared nor recent."""
+        stamps = self.index().on_screen([time for time in times if self._in_cache(time, shape) is None])
+        return {stamp for stamp in stamps if (stamp, shape) not in self._recent}
+
+    def _finish_group_of_pictures(self, time: float, fps: float, shape: Shape) -> None:
+        """Streams at several places in a video take turns with its decoder. Each then resumes at a key frame."""
+        end = min(self.index().next_key_time(time + LEAST_AFTER_A_SEEK), time + MOST_AFTER_A_SEEK)
+        slots = range(slots_before(time, fps), slots_before(end, fps))[:READ_AHEAD]
+        if stamps := sorted(self._missing((slot / fps for slot in slots), shape)):
+            with suppress(MediaError):  # damage further on must not fail the frame that was asked for
+                self._decode(stamps, shape, stamps[0])
+
+    def _limit_open_decoders(self) -> None:
+        if self._decoder is None or self._decoder in _open_decoders or self.index().counted:
+            return
+        if len(_open_decoders) < OPEN_DECODERS:
+            _open_decoders.add(self._decoder)
+        else:
+            self._decoder.close()
+            self._decoder = None
 
     def _in_cache(self, time: float, shape: Shape) -> tuple[cache.Rows, int] | None:
         if shape not in self._prepared:
@@ -148,8 +145,9 @@ class Frames:
     def _decode(self, stamps: list[int], shape: Shape, wanted: int) -> bytes:
         name, index = self._info.id, self.index()
         # Both are put back only on success: after a time-out, the hung thread may still be using them.
-        decoder, recent, self._decoder, self._recent = self._decoder, self._recent, None, RecentFrames()
-        if decoder is None or decoder.is_past(stamps[0]):
+        decoder, self._decoder = self._decoder, None
+        recent, self._recent = self._recent, Recent(self._folder.quotas.spooled)
+        if not recent or recent.has_had((wanted, shape)):
             log.info("decoding %s: frames from %.2f s on", name, index.clock(stamps[0]))
 
         writing, found = threading.Lock(), []
@@ -194,7 +192,7 @@ class Frames:
         return lacking
 
     def prepare(self, grids: dict[tuple[float, Shape], range]) -> None:
-        index = self.index()
+        index, quota = self.index(), self._folder.quotas.prepared
         rows: list[tuple[int, float, float, Shape]] = []
         for (fps, shape), slots in grids.items():
             times = [slot / fps for slot in slots]
@@ -210,7 +208,7 @@ class Frames:
             return latest[shape][1]
 
         with ExitStack() as stack:
-            files = {grid: stack.enter_context(cache.writing(self._folder.frames(*grid))) for grid in grids}
+            files = {grid: stack.enter_context(cache.writing(self._folder.frames(*grid), quota)) for grid in grids}
             stack.enter_context(self._source.reading())  # exits first, so a changed source leaves no file
             decoder = stack.enter_context(closing(Decoder(self._path, self._info.id, index)))
             jpegs = _overlapped(encode, zip(rows, decoder.frames([row[0] for row in rows]), strict=True))
@@ -229,14 +227,17 @@ def _overlapped(encode: Callable[[Decoded], bytes], decoded: Iterable[Decoded]) 
         yield from (future.result() for future in waiting)
 
 
+def _is_dense(slots: Slots) -> bool:
+    return slots.last - slots.first + 1 <= min(READ_AHEAD, 16 * slots.count)
+
+
 def _companions(time: float, batch: Batch, *, again: bool) -> list[float]:
     """The times to decode along with this one. `again` says that other frames were decoded before."""
     if not isinstance(batch, Slots):
         return list(batch)
-    span = batch.last - batch.first + 1
-    if again and batch.count > 1 and span <= min(READ_AHEAD, 16 * batch.count):
+    if again and batch.count > 1 and _is_dense(batch):
         # A sliding window picks other slots at each step. Decoding them all now avoids seeking back for them.
-        batch = replace(batch, count=span)
+        batch = replace(batch, count=batch.last - batch.first + 1)
     times = batch.times()
     first = bisect_left(times, time) // READ_AHEAD * READ_AHEAD
     return times[first : first + READ_AHEAD]
@@ -245,19 +246,21 @@ def _companions(time: float, batch: Batch, *, again: bool) -> list[float]:
 class Samples:
     """One track's sound. Thread-safe. It is always decoded from the start, as a seek would change its samples."""
 
-    def __init__(self, info: MediaInfo, source: HashedFile, file: Path) -> None:
-        self._info, self._source, self._file = info, source, file
+    def __init__(self, info: MediaInfo, source: HashedFile, file: Path, quotas: Quotas | None = None) -> None:
+        self._info, self._source, self._file, self._quotas = info, source, file, quotas or Quotas()
         self._lock = threading.Lock()
         self._prepared: cache.Rows | None = None
-        self._decoding: tuple[Generator[bytes, None, None], Spool] | None = None
+        self._recent = Recent(self._quotas.spooled)
+        self._decoders: dict[int, Generator[bytes, None, None]] = {}
+        """By the second that each gives next."""
 
     def close(self) -> None:
         with self._lock:
             if self._prepared is not None:
                 self._prepared.close()
-            if self._decoding is not None:
-                self._decoding[0].close()
-            self._prepared = self._decoding = None
+            for decoder in self._decoders.values():
+                decoder.close()
+            self._prepared, self._recent, self._decoders = None, Recent(self._quotas.spooled), {}
 
     def read(self, first: int, stop: int) -> Iterator[bytes]:
         """These samples, in pieces that end on whole seconds. After the track's end there is silence."""
@@ -270,27 +273,30 @@ class Samples:
         with self._lock:
             if self._prepared is None:
                 self._prepared = cache.Rows(self._file)
-            if (data := self._prepared.get(second)) is not None:
+            if data := self._prepared.get(second) or self._recent.get(second):
                 return data
-            spool = despite_disturbance(lambda: self._decoded(-(-stop // SOUND_RATE)))
-            return spool.read(second * SECOND, SECOND)
+            last = min(-(-stop // SOUND_RATE), second + SECONDS_AT_ONCE)
+            return despite_disturbance(lambda: self._decode(second, last))
 
-    def _decoded(self, seconds: int) -> Spool:
-        if self._decoding is None:
+    def _decode(self, wanted: int, stop: int) -> bytes:
+        # Both are put back only on success, as a hung thread may still be using them.
+        decoders, self._decoders = self._decoders, {}
+        recent, self._recent = self._recent, Recent(self._quotas.spooled)
+        if not (first := max((second for second in decoders if second <= wanted), default=0)):
             log.info("decoding %s: sound", self._info.id)
-        elif self._decoding[1].size >= seconds * SECOND:
-            return self._decoding[1]
-        pieces, spool = self._decoding or (self._seconds(), Spool())
-        self._decoding = None  # put back only on success, as a hung thread may still be using it
+        decoder, found = decoders.pop(first, None) or self._seconds(), []
 
         def work() -> None:
-            while spool.size < seconds * SECOND:
-                spool.append(next(pieces))
+            for second, data in zip(range(first, stop), decoder, strict=False):
+                if second not in recent and (second >= wanted or not recent.has_had(second)):
+                    recent.put(second, data)
+                if second == wanted:
+                    found.append(data)
 
         with self._source.reading():
-            guarded(work, name=self._info.id, timeout=deadline(seconds))
-        self._decoding = pieces, spool
-        return spool
+            guarded(work, name=self._info.id, timeout=deadline(stop))
+        self._decoders, self._recent = dict([*decoders.items(), (stop, decoder)][-PLACES_IN_SOUND:]), recent
+        return found[0]
 
     def _seconds(self) -> Generator[bytes, None, None]:
         pending = b""
@@ -308,6 +314,7 @@ class Samples:
         return cache.rows_in(self._file) < slots_before(end, 1)
 
     def prepare(self, end: float) -> None:
-        with closing(self._seconds()) as seconds, cache.writing(self._file) as append, self._source.reading():
+        quota = self._quotas.prepared
+        with closing(self._seconds()) as seconds, cache.writing(self._file, quota) as append, self._source.reading():
             for second in range(slots_before(end, 1)):
                 append(second, next(seconds))

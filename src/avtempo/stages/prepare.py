@@ -1,4 +1,4 @@
-"""Decode and cut each video once, for all the systems that read it."""
+"""Decode and cut each video once, for all the systems that read it, as far as the cache has room."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -29,7 +29,7 @@ SEEK_SECONDS = 10
 class Prepared:
     id: str
     grids: tuple[str, ...] = ()
-    """The frame rates and sizes that are in the cache. Any other frames are sought in the source."""
+    """The frame rates and sizes that are wholly in the cache. Any other frames are sought in the source."""
     sound: bool = False
     reason: str = ""
     """Why the video could not be prepared."""
@@ -74,8 +74,8 @@ def _prepare_video(job: JobSpec, items: list[Item], media: Mapping[str, MediaInf
     work, grids, sound, until = what_to_prepare(job.systems.values(), items, info)
     try:
         with Source(info, job.results / layout.CACHE, voice=media[voice] if voice else None) as source:
-            if grids or sound:
-                source.prepare_frames(grids, sound, until if until < info.duration else None)
+            if (grids or sound) and not source.prepare_frames(grids, sound, until if until < info.duration else None):
+                grids, sound = [], False
             for system, taken in work:
                 for item in taken:
                     if item.kind == "ask":

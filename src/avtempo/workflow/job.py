@@ -22,6 +22,7 @@ from avtempo.core.layout import ResultsFolder
 from avtempo.core.records import read_json
 from avtempo.core.redaction import redact
 from avtempo.core.settings import Settings
+from avtempo.media.quota import within_budget
 from avtempo.models.settings import Model
 from avtempo.stages.spec import JobSpec, SharingJob
 from avtempo.workflow import failures, jobs, ownership
@@ -130,6 +131,8 @@ class Job:
             self._held.enter_context(ownership.as_job(self.results, self.label, self._stop))
         except KeyboardInterrupt:
             raise SystemExit(130) from None
+        budget, began = self._planned["cache_bytes"], (self.results / jobs.PLANNED).stat().st_mtime
+        self._held.enter_context(within_budget(self.results / layout.CACHE, budget, self.label, began))
         failures.forget_message(self.results, self.label)
         self._remove(self._planned["outdates"].get(self.label, ()))
         self._arguments.log.parent.mkdir(parents=True, exist_ok=True)

@@ -137,7 +137,7 @@ class _Writer:
         self._job("score", name, after=[grade], code=[benchmark.module_name(one) for one in ("scoring", "official")])
 
     def whole_run(self) -> None:
-        config, dumped = self._config, self._config.model_dump(mode="json")
+        config, dumped = self._config, self._config.model_dump(mode="json", exclude={"cache_gb"})
         formats = {benchmark.module_name("report") for benchmark in config.benchmarks.values()}
         self._write(
             "report",

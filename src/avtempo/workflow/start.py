@@ -81,6 +81,7 @@ def plan_run(workflow: Any, given: dict[str, Any], default: DefaultConfig, held:
         "config": config.model_dump(mode="json"),
         "settings": planned.settings,
         "prefix": str(prefix),
+        "cache_bytes": config.cache_bytes,
     }
     content |= {"outdates": inputs.outdated_by(config, checking=checking), "checking": checking}
     # Snakemake runs no handler of a module, so there the jobs print what `onerror` and `onsuccess` would.
