@@ -21,6 +21,7 @@ ROWS = {
     "sharing": media.sharing,
     "seeking": media.seeking,
     "cutting": media.cutting,
+    "disk": media.disk,
     "judging": calls.judging,
     "throughput": calls.throughput,
     "planning": scale.planning,

@@ -1,20 +1,24 @@
-"""Preparing, sharing, seeking and cutting."""
+"""Preparing, sharing, seeking, cutting, and the disk that they take."""
 
 import base64
+import hashlib
 import json
 import pickle
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import av
+import psutil
 
 from avtempo.media.grid import Slots
 from avtempo.media.images import JpegEncoder
 from avtempo.media.probe import probe
+from avtempo.media.quota import prepared_files
 from perf import releases
 from perf.footage import FPS, ffmpeg
-from perf.measure import Bench, Figure, Run, baseline, median, require, run, run_project, start_up, work
+from perf.measure import Bench, Figure, Run, avtempo, baseline, median, require, run, run_project, start_up, work
 from perf.server import StandIn
 
 CLIP_SECONDS = 36
@@ -22,6 +26,9 @@ SYSTEMS = 5
 HOUR = 3600
 FRAMES = 128
 CUTS = {720: 20.3, 1080: 10.3}
+DISK_VIDEOS, DISK_SECONDS, DISK_WINDOW = 4, 180, 20
+BUDGET_SHARE = 0.4
+"""Of the size in full. With much less, what the jobs decode would stay in memory, and test nothing."""
 
 
 def _facts(bench: Bench, video: Path) -> Path:
@@ -84,7 +91,8 @@ def seeking(bench: Bench) -> Iterator[Figure]:
     with av.open(picked) as file:
         expected = list(map(JpegEncoder((1280, 720)), file.decode(video=0)))
     require(len(sent) == FRAMES and sent == expected, "the model got the very frames of the whole decode")
-    yield Figure("the whole command, with hashing, probing and the report", command.wall, median(whole))
+    note = f"CPU: {command.cpu:.0f} s against {median(whole, 'cpu'):.0f} s"
+    yield Figure("the whole command, from hashing to the report", command.wall, median(whole), at_least=8, note=note)
 
 
 def _one_question(bench: Bench, video: Path) -> tuple[Run, list[bytes]]:
@@ -104,6 +112,66 @@ def _one_question(bench: Bench, video: Path) -> tuple[Run, list[bytes]]:
         command = run_project(folder)
     require(not list(folder.glob("results/cache/*/*/frames_*")), "one question prepared no store")
     return command, sent
+
+
+def _cache_bytes(cache: Path) -> int:
+    """The prepared files, and those with no name that the jobs hold open."""
+    total = sum(file.size for file in prepared_files(cache))
+    for process in psutil.Process().children(recursive=True):
+        with suppress(OSError):
+            for link in list(Path(f"/proc/{process.pid}/fd").iterdir()):
+                with suppress(OSError):
+                    is_unnamed = link.readlink().is_relative_to(cache) and not link.stat().st_nlink
+                    total += link.stat().st_size * is_unnamed
+    return total
+
+
+def _streams(bench: Bench, cache_gb: float) -> tuple[Run, int, list[bytes]]:
+    """Two models read every video from end to end. The run, its peak of disk, and the requests' digests."""
+    data, names, peak = bench.folder(), [f"v{number}" for number in range(DISK_VIDEOS)], 0
+    (data / "media").mkdir()
+    for number, name in enumerate(names):
+        (data / "media" / f"{name}.mp4").hardlink_to(bench.footage.video(360, DISK_SECONDS, number))
+    ask = {"qtype": "RTP", "answer": "a pattern"}
+    times = range(DISK_WINDOW, DISK_SECONDS + 1, DISK_WINDOW)
+    rows = (ask | {"video_id": v, "qid": at, "ask_sec": at, "question": f"What is {v}?"} for v in names for at in times)
+    releases.write_lines(data / "question.en.jsonl", rows)
+    releases.write_lines(data / "video_meta.en.jsonl", ({"video_id": v, "duration_sec": DISK_SECONDS} for v in names))
+    requests: list[bytes] = []
+
+    def reply(body: bytes) -> str:
+        requests.append(hashlib.sha256(body).digest())
+        return "a pattern"
+
+    def note_peak() -> bool:
+        nonlocal peak
+        peak = max(peak, _cache_bytes(folder / "results" / "cache"))
+        return False
+
+    with StandIn(reply) as server:
+        system = {
+            "strategy": "recent_window",
+            "window": DISK_WINDOW,
+            "input": {"fps": 2, "max_frames": 2 * DISK_WINDOW},
+        }
+        folder = bench.project(
+            cache_gb=cache_gb,
+            models={name: server.model() for name in "ab"},
+            systems={name: system | {"model": name} for name in "ab"},
+            benchmarks={"b": {"format": "streamarena", "annotations": data, "media": data / "media"}},
+        )
+        command = run(avtempo("run", "my.yaml"), folder, give_up=note_peak)
+    require(len(requests) == 2 * len(names) * len(times), "every question was asked")
+    return command, peak, sorted(requests)
+
+
+def disk(bench: Bench) -> Iterator[Figure]:
+    roomy, whole, expected = _streams(bench, 50)
+    budget = BUDGET_SHARE * whole
+    tight, peak, requests = _streams(bench, budget / 1e9)
+    require(requests == expected, "the requests were the same, byte for byte")
+    note = f"Prepared in full: {whole / 1e6:.0f} MB. CPU: {tight.cpu:.0f} s against {roomy.cpu:.0f} s"
+    yield Figure("peak, against the budget", peak / 1e6, budget / 1e6, "MB", at_most=1, note=note)
 
 
 def cutting(bench: Bench) -> Iterator[Figure]:

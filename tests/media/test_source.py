@@ -125,7 +125,7 @@ def test_a_batch_is_decoded_once_for_many_threads(media, caplog, fed):
     assert len(work_logged(caplog)) == 1 and len(fed) <= 401
 
 
-def test_two_decoders_share_many_seeks_and_give_the_frames_of_one_pass(tmp_path, monkeypatch):
+def test_a_decoder_for_each_core_shares_many_seeks_and_gives_the_frames_of_one_pass(tmp_path, monkeypatch):
     opened, video = [], clock_video(tmp_path / "long.mp4", 80, fps=4, gop=6, b_frames=2, sound=False)
     monkeypatch.setattr(stores, "THREADS", 2)
     monkeypatch.setattr(stores, "Decoder", lambda *given: opened.append(given) or Decoder(*given))

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from avtempo.benchmarks.base import Benchmark
 from avtempo.core.errors import Stop
 from avtempo.media import digests, probe
+from avtempo.media.sources import hashes
 from avtempo.media.sources.manifest import MUXED_AGAIN, NOT_LISTED, read_digests
 from avtempo.media.sources.settings import Sources, local_paths
 from support.acquiring import MANIFEST, MEDIA, acquired, clip, enter_results, fill, item, statuses, will_try_again
@@ -118,6 +119,19 @@ def test_a_rerun_reads_only_what_was_replaced(media, tmp_path, monkeypatch):
     os.utime(media / "a.mp4", ns=(before.st_atime_ns, before.st_mtime_ns))
     assert acquired("abc", media=[media, "own"])["a"].sha256 == sha(clip() + b"\0\0\0\x08free")
     assert read == ["a.mp4", "a.mp4"]
+
+
+def test_a_large_file_is_probed_while_it_is_hashed_with_the_same_result_and_only_once(media, tmp_path, monkeypatch):
+    fill(media, {"a.mp4": clip(), "junk.mp4": "junk"})
+    expected = acquired(["a", "junk"], media=media, on_error="skip")
+    shutil.rmtree("cache")
+    digests_given, real_probe = [], probe.probe
+    monkeypatch.setattr(probe, "probe", lambda *given: digests_given.append(given[2]) or real_probe(*given))
+    monkeypatch.setattr(hashes, "LARGE", 1)
+    assert acquired(["a", "junk"], media=media, on_error="skip") == expected
+    fill(media, {"copy.mp4": clip()})
+    assert acquired(["copy"], media=media)["copy"].picture_hash == expected["a"].picture_hash
+    assert digests_given == ["", ""]
 
 
 def test_a_damaged_cache_is_filled_again(media, monkeypatch, tmp_path):

@@ -64,7 +64,8 @@ class Container:
     def clock(self, stream: Stream) -> Callable[[Any], Any]:
         """From a stream's time stamps (one, or an array) to seconds since the start of playback."""
         origin, unit = float(self.zero / tick(stream)), tick(stream)
-        return lambda stamp: (stamp - origin) * unit.numerator / unit.denominator
+        numerator, denominator = unit.as_integer_ratio()
+        return lambda stamp: (stamp - origin) * numerator / denominator
 
     def packets(self, *streams: Stream) -> Iterator["av.Packet[Any]"]:
         """The packets of these streams, from where the file now stands. The others are not even read."""

@@ -25,8 +25,8 @@ Shown = tuple[int, av.VideoFrame]
 class Decoder:
     """Keeps its place between calls, so a stream that is read bit by bit is decoded once. Not thread-safe."""
 
-    def __init__(self, path: Path, name: str, index: Index) -> None:
-        self._path, self._name, self._index = path, name, index
+    def __init__(self, path: Path, name: str, index: Index, threads: int = THREADS) -> None:
+        self._path, self._name, self._index, self._threads = path, name, index, threads
         self._careful = False
         self._open()
 
@@ -38,7 +38,7 @@ class Decoder:
         self._codec = self._stream.codec_context
         self._codec.thread_type = "AUTO"
         # Counting frames needs to know the decoder's delay, which threads add to.
-        self._codec.thread_count = 1 if self._index.counted else THREADS
+        self._codec.thread_count = 1 if self._index.counted else self._threads
         self._may_skip = self._codec.name == "h264" and not self._index.counted
         self._start(self._container.packets(self._stream), 0)
 

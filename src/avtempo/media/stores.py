@@ -5,9 +5,10 @@ import threading
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import TypeVar
 from weakref import WeakSet
@@ -36,8 +37,8 @@ LEAST_AFTER_A_SEEK, MOST_AFTER_A_SEEK = 5.0, 20.0
 """Seconds that are decoded for a stream which had to seek."""
 OPEN_DECODERS = 16
 """In a process. Each takes tens of megabytes, so further videos open theirs anew each time."""
-SEEKS_FOR_TWO = 32
-"""With this many seeks or more, two decoders share the work, since a decoder's threads idle after each seek."""
+MANY_SEEKS = 32
+"""From this many on, each core gets a decoder of its own, since one decoder's threads idle after each seek."""
 ENCODED_BEHIND = 2
 """Decoded frames that may wait for the encoder."""
 SECOND = SOUND_RATE * pcm.WIDTH
@@ -151,26 +152,29 @@ class Frames:
             log.info("decoding %s: frames from %.2f s on", name, index.clock(stamps[0]))
 
         writing, found = threading.Lock(), []
+        groups = [list(group) for _, group in groupby(stamps, index.key_for)]
+        pending = iter(groups)
 
-        def decode_with(using: Decoder, part: list[int]) -> None:
-            for stamp, data in zip(part, _overlapped(JpegEncoder(shape), using.frames(part)), strict=True):
+        def keep(part: list[int], jpegs: Iterable[bytes]) -> None:
+            for stamp, data in zip(part, jpegs, strict=True):
                 with writing:
                     recent.put((stamp, shape), data)
                 if stamp == wanted:
                     found.append(data)
 
-        def decode_separately(part: list[int]) -> None:
-            with closing(Decoder(self._path, name, index)) as using:
-                decode_with(using, part)
+        def take_groups() -> None:
+            encode = JpegEncoder(shape)
+            with closing(Decoder(self._path, name, index, 1)) as using:
+                for group in pending:
+                    keep(group, map(encode, using.frames(group)))
 
-        def work() -> Decoder:
-            is_shared = THREADS > 1 and len(set(map(index.key_for, stamps))) >= SEEKS_FOR_TWO
-            half = len(stamps) // 2 if is_shared else 0
-            helper = started(lambda: decode_separately(stamps[:half])) if half else None
+        def work() -> "Decoder | None":
+            if THREADS > 1 and len(groups) >= MANY_SEEKS:
+                for worker in wait([started(take_groups) for _ in range(THREADS)]).done:
+                    worker.result()
+                return decoder
             using = decoder or Decoder(self._path, name, index)
-            decode_with(using, stamps[half:])
-            if helper:
-                helper.result()
+            keep(stamps, _overlapped(JpegEncoder(shape), using.frames(stamps)))
             return using
 
         with self._source.reading():
