@@ -128,8 +128,8 @@ def test_a_batch_is_decoded_once_for_many_threads(media, caplog, fed):
 def test_a_decoder_for_each_core_shares_many_seeks_and_gives_the_frames_of_one_pass(tmp_path, monkeypatch):
     opened, video = [], clock_video(tmp_path / "long.mp4", 80, fps=4, gop=6, b_frames=2, sound=False)
     monkeypatch.setattr(stores, "THREADS", 2)
-    monkeypatch.setattr(stores, "Decoder", lambda *given: opened.append(given) or Decoder(*given))
     with source(video, tmp_path / "cache") as media:
+        monkeypatch.setattr(Decoder, "__init__", lambda *given, real=Decoder.__init__: opened.append(1) or real(*given))
         frames = media.view().frames(1, None, max_frames=40)
         sought = [frame.jpeg() for frame in frames]
         assert len(opened) == 2 and list(map(read_clock, sought)) == [frame.time for frame in frames]

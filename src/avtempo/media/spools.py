@@ -15,7 +15,8 @@ class Spool:
 
     def __init__(self, quota: Quota | None = None) -> None:
         self._quota = quota or Quota()
-        self._file = tempfile.SpooledTemporaryFile(IN_MEMORY, dir=self._quota.folder)  # noqa: SIM115
+        folder = str(self._quota.folder) if self._quota.folder else None
+        self._file = tempfile.SpooledTemporaryFile(IN_MEMORY, dir=folder)  # noqa: SIM115
         self._taken = self.size = 0
 
     def append(self, data: bytes) -> None:

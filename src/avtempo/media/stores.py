@@ -168,7 +168,7 @@ class Frames:
                 for group in pending:
                     keep(group, map(encode, using.frames(group)))
 
-        def work() -> "Decoder | None":
+        def work() -> Decoder | None:
             if THREADS > 1 and len(groups) >= MANY_SEEKS:
                 for worker in wait([started(take_groups) for _ in range(THREADS)]).done:
                     worker.result()
