@@ -12,12 +12,17 @@ DOWNLOADS = Path("downloads")
 LOGS = Path("logs")
 REPORT = Path("report")
 SUMMARY = REPORT / "summary.txt"
+MEDIA_LIST, MEDIA_KEY = "media.json", "media"
+"""The file in the report's folder that lists the videos, and the query parameter that names one of them."""
 STATE = Path(".avtempo")
 RESOLVED_CONFIG = STATE / "config.json"
 """The config that the report is of. It is there only while no table has changed since."""
 MESSAGES = STATE / "messages"
 STOPPED = STATE / "stopped"
 """Marks the models that have reached their max_cost in this run."""
+PROGRESS = STATE / "progress"
+TOGETHER = STATE / "together"
+"""Holds what this run's joint jobs have made, until each system's own job takes it."""
 RESERVED_NAMES = {folder.name for folder in (JOURNAL, CACHE, DOWNLOADS, LOGS, REPORT)}
 
 
@@ -49,6 +54,20 @@ def shard_of(video: str, shards: int) -> int:
     return int(digest(video), 16) % shards
 
 
+def made_together(job: str) -> Path:
+    return TOGETHER / f"{job}.parquet"
+
+
 def stream_folder(benchmark: str, system: str, conversation: str) -> Path:
     """Holds what a continuous system saved of one stream."""
     return Path(benchmark, system, "streams", quote(conversation, safe="").replace(".", "%2E"))
+
+
+def labels_folder(benchmark: str) -> Path:
+    """Holds the samples that a person labels. No system's name starts with an underscore."""
+    return Path(benchmark, "_labels")
+
+
+def labels_table(benchmark: str) -> Path:
+    """How the samples were drawn, and the labels as `avtempo label` last read them."""
+    return labels_folder(benchmark) / "labels.parquet"

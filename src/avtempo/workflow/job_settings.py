@@ -23,6 +23,7 @@ from avtempo.systems.base import System
 from avtempo.workflow import inputs
 from avtempo.workflow.caps import graders_of, sharing
 from avtempo.workflow.jobs import label, settings_file
+from avtempo.workflow.together import joint_jobs
 
 _MEDIA_KEYS = frozenset({"media", "manifest", "length_tolerance", "transcripts"})
 _REPORT_ASSETS = Path(__file__).parent.parent / "report" / "assets"
@@ -49,7 +50,9 @@ def write_settings(config: Config) -> dict[str, str]:
     for name in config.origins:
         writer.responding(name)
     for capped, sharers in sharing(config).items():
-        writer.spend(capped, sharers)
+        writer.joint(label("infer", f"_{capped}"), "spend", sharers)
+    for job, sharers in joint_jobs(config).items():
+        writer.joint(job, "together", sharers)
     for name in config.benchmarks:
         writer.grading(name)
     writer.whole_run()
@@ -108,19 +111,19 @@ class _Writer:
                         systems={key: system},
                         code=[benchmark.module_name("official")] if system.needs().is_import else [],
                         files=system.files(),
-                        prompts=system.prompt_digests(),
+                        prompts=system.prompt_digests() | system.task_prompt_digests(name),
                         own_code=system.identity(),
                     )
                 )
             self._job("gather", name, key, after=shards)
 
-    def spend(self, capped: str, sharers: Iterable[tuple[str, str, int]]) -> None:
+    def joint(self, name: str, stage: str, sharers: Iterable[tuple[str, str, int]]) -> None:
         jobs = [
             {"settings": self.paths[label("infer", *job)], "graders": graders_of(self._config, *job[:2])}
             | inputs.seen_by(self._config, *job)._asdict()
             for job in sharers
         ]
-        self._write(label("infer", f"_{capped}"), jobs, code=code_digest("avtempo.stages.spend"))
+        self._write(name, jobs, code=code_digest(f"avtempo.stages.{stage}"))
 
     def grading(self, name: str) -> None:
         benchmark = self._config.benchmarks[name]
@@ -137,7 +140,8 @@ class _Writer:
         self._job("score", name, after=[grade], code=[benchmark.module_name(one) for one in ("scoring", "official")])
 
     def whole_run(self) -> None:
-        config, dumped = self._config, self._config.model_dump(mode="json", exclude={"cache_gb"})
+        config, folder = self._config, self._config.folder
+        dumped = config.model_dump(mode="json", exclude={"cache_gb"})
         formats = {benchmark.module_name("report") for benchmark in config.benchmarks.values()}
         self._write(
             "report",
@@ -145,6 +149,7 @@ class _Writer:
             after=[label("score", name) for name in config.benchmarks],
             code=code_digest("avtempo.stages.report", *sorted(formats)),
             assets=[sha256(path) for path in (*sorted(_REPORT_ASSETS.iterdir()), PUBLISHED)],
+            labels=[sha256(path) for name in config.origins if (path := folder / layout.labels_table(name)).exists()],
         )
         self._write("fetch", dumped)
 
