@@ -25,8 +25,8 @@ Shown = tuple[int, av.VideoFrame]
 class Decoder:
     """Keeps its place between calls, so a stream that is read bit by bit is decoded once. Not thread-safe."""
 
-    def __init__(self, path: Path, name: str, index: Index) -> None:
-        self._path, self._name, self._index = path, name, index
+    def __init__(self, path: Path, name: str, index: Index, threads: int = THREADS) -> None:
+        self._path, self._name, self._index, self._threads = path, name, index, threads
         self._careful = False
         self._open()
 
@@ -38,7 +38,7 @@ class Decoder:
         self._codec = self._stream.codec_context
         self._codec.thread_type = "AUTO"
         # Counting frames needs to know the decoder's delay, which threads add to.
-        self._codec.thread_count = 1 if self._index.counted else THREADS
+        self._codec.thread_count = 1 if self._index.counted else self._threads
         self._may_skip = self._codec.name == "h264" and not self._index.counted
         self._start(self._container.packets(self._stream), 0)
 
@@ -56,6 +56,9 @@ class Decoder:
         """Whether this frame can only be had by going back."""
         return self._passed is not None and stamp < self._passed
 
+    def must_seek(self, stamp: int) -> bool:
+        return self.is_past(stamp) or self._index.key_for(stamp, earlier=self._careful) > self._position + WORTH_A_SEEK
+
     def frames(self, stamps: list[int]) -> Iterator[av.VideoFrame]:
         """The frame for each of these ascending stamps."""
         wanted = set(stamps)
@@ -72,9 +75,8 @@ class Decoder:
             yield shown[1]
 
     def _reach(self, stamp: int, wanted: Collection[int], last: int) -> Shown | None:
-        key = self._index.key_for(stamp, earlier=self._careful)
-        if self.is_past(stamp) or key > self._position + WORTH_A_SEEK:
-            self._seek(key)
+        if self.must_seek(stamp):
+            self._seek(self._index.key_for(stamp, earlier=self._careful))
         self._passed = stamp
         while self._held is None or self._held[0] < stamp:
             while not self._ready and not self._ended:

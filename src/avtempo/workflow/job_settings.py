@@ -140,7 +140,8 @@ class _Writer:
         self._job("score", name, after=[grade], code=[benchmark.module_name(one) for one in ("scoring", "official")])
 
     def whole_run(self) -> None:
-        config, folder, dumped = self._config, self._config.folder, self._config.model_dump(mode="json")
+        config, folder = self._config, self._config.folder
+        dumped = config.model_dump(mode="json", exclude={"cache_gb"})
         formats = {benchmark.module_name("report") for benchmark in config.benchmarks.values()}
         self._write(
             "report",
