@@ -16,7 +16,7 @@ from avtempo.models.dialects import MediaWriter
 from avtempo.models.failures import BadParameter, Blocked, Rejected, classify, error_text
 from avtempo.models.frame_cache import NamedFrames
 from avtempo.models.journal import Entry, Sender
-from avtempo.models.library import litellm
+from avtempo.models.library import import_ahead, litellm
 from avtempo.models.messages import Message
 
 if TYPE_CHECKING:
@@ -86,9 +86,10 @@ def prepare(
     The params named in `optional` are left out for a server that refuses them.
     """
     model = endpoint.settings
-    litellm()  # imported in this thread, so that the event loop is not held up
+    import_ahead()  # while the frames are decoded
     options = merged(dialects.video_options(messages, model), params)
     request = _Request(endpoint, messages, repr(options))
+    litellm()  # waited for in this thread, so that the event loop is not held up
     other_bytes = request.encoded.other_bytes
     kilobits = dialects.sound_kilobits(messages, model, other_bytes)
     sound = {"sound_kilobits": kilobits, "other_bytes": other_bytes} if kilobits else {}

@@ -70,7 +70,8 @@ def plan_run(workflow: Any, given: dict[str, Any], default: DefaultConfig, held:
 
     checking, runner = bool(os.environ.get(events.CHECKING_VARIABLE)), events.runner_pid()
     if runner:
-        ownership.when(lambda: not ownership.is_alive(runner), lambda: os.kill(os.getpid(), signal.SIGTERM))
+        # Seldom, since the jobs watch the runner themselves.
+        ownership.when(lambda: not ownership.is_alive(runner), lambda: os.kill(os.getpid(), signal.SIGTERM), 0.25)
     refuse_without_data(config)
     if not checking and "fetch" not in sys.argv[1:]:
         check_keys(config)
