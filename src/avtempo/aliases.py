@@ -48,6 +48,7 @@ NAMES = {
     "avtempo.media.sources.base.Lacking": "avtempo.media.sources.base.Unavailable",
     "avtempo.media.sources.base.workplace": "avtempo.media.sources.base.locked_work_dir",
     "avtempo.media.sources.folder.Shelf": "avtempo.media.sources.folder.FolderIndex",
+    "avtempo.media.stores.IN_MEMORY": "avtempo.media.spools.IN_MEMORY",
     "avtempo.media.stores.RecentFrames": "avtempo.media.spools.Recent",
     "avtempo.media.stores.Shelf": "avtempo.media.spools.Recent",
     "avtempo.media.stores.Spool": "avtempo.media.spools.Spool",

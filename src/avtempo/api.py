@@ -30,11 +30,11 @@ class Results:
     def __init__(self, folder: ResultsFolder) -> None:
         from avtempo.core import tables
 
-        metrics = folder / layout.REPORT / "metrics.parquet"
+        metrics = folder / layout.METRICS
         if not metrics.is_file():
             raise Stop(f"There is no report in {folder}. Run the workflow first, or name the results folder.")
         self.folder: Path = folder.root
-        self.report: Path = folder / layout.REPORT / "index.html"
+        self.report: Path = folder / layout.PAGE
         self.summary: str = (folder / layout.SUMMARY).read_text(encoding="utf-8")
         """What `avtempo run` ends with."""
         self.metrics: pd.DataFrame = tables.read_arrow(metrics).to_pandas()
@@ -48,7 +48,7 @@ class Results:
             for benchmark, system in pairs
         }
         # For `compare`: in a notebook, the next run often goes into the same folder.
-        kept = [layout.RESOLVED_CONFIG, layout.REPORT / "provenance.json"]
+        kept = [layout.RESOLVED_CONFIG, layout.PROVENANCE]
         for benchmark, system in self._tables:
             kept += [Path(benchmark, f"{name}.parquet") for name in ("items", "references", "media")]
             kept += [Path(benchmark, system, f"{name}.parquet") for name in ("scores", "responses")]

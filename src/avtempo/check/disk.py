@@ -36,7 +36,7 @@ GRAINY_JPEG_BYTES = 0.24
 """For a pixel. It is assumed where no footage can be read."""
 
 
-class Estimate(NamedTuple):
+class CacheEstimate(NamedTuple):
     peak: float
     notes: list[str]
 
@@ -54,20 +54,20 @@ class _Grid(NamedTuple):
         return slots_before(self.until, self.fps) * math.prod(fit((self.info.width, self.info.height), self.size))
 
 
-def estimate(config: Config, data: Mapping[str, Data], clips: Iterable[Mapping[str, Any]]) -> Estimate:
+def estimate(config: Config, data: Mapping[str, Data], clips: Iterable[Mapping[str, Any]]) -> CacheEstimate:
     """The most that the cache will hold. `clips` are the recipes of the files that will be cut."""
     media = {info.sha256: info for one in data.values() if not one.is_assumed for info in one.media.values()}
     wanted = sum(prepared_bytes(config, data).values()) + _clip_bytes(list(clips), media)
     if (budget := config.cache_bytes) is None or wanted <= budget * PREPARED_SHARE:
-        return Estimate(wanted, [])
+        return CacheEstimate(wanted, [])
     note = (
         f"Prepared in full, the media would take about {readable(wanted)}, and `cache_gb` is {budget / 1e9:g}. "
         f"Each job that reads it will decode about {1 - budget * PREPARED_SHARE / wanted:.0%} of it again. To decode "
         "it once, raise `cache_gb`, or set `shards` and `drop_prepared`."
     )
-    if any(config.systems[name].clock_name == "live" for name in config.used_systems()):
+    if config.has_live_system:
         note += " A live session that waits for decoding sends its frames late, which can change its scores."
-    return Estimate(min(wanted, budget), [note])
+    return CacheEstimate(min(wanted, budget), [note])
 
 
 def prepared_bytes(config: Config, data: Mapping[str, Data]) -> dict[tuple[object, ...], float]:
@@ -86,7 +86,9 @@ def prepared_bytes(config: Config, data: Mapping[str, Data]) -> dict[tuple[objec
                 key: tuple[object, ...] = info.sha256, track.sha256
                 files[key] = max(files[key], slots_before(until, 1) * SOUND_RATE * 2 * share)
     for alike in grids.values():
-        density = _jpeg_bytes([grid for grid in alike if grid.info.path and grid.pixels], config.folder / layout.CACHE)
+        density = _bytes_per_pixel(
+            [grid for grid in alike if grid.info.path and grid.pixels], config.folder / layout.CACHE
+        )
         for grid in alike:
             key = grid.info.sha256, grid.fps, fit((grid.info.width, grid.info.height), grid.size)
             files[key] = max(files[key], grid.pixels * density * grid.share)
@@ -101,8 +103,8 @@ def _finest(grids: Sequence[tuple[float, Size | None]], info: MediaInfo) -> Iter
             yield grid
 
 
-def _jpeg_bytes(grids: Sequence[_Grid], cache: Path) -> float:
-    """For a pixel, from frames spread over all the footage: a video counts by its length."""
+def _bytes_per_pixel(grids: Sequence[_Grid], cache: Path) -> float:
+    """Of JPEGs, from frames spread over all the footage: a video counts by its length."""
     ends, chance, found = list(accumulate(grid.pixels for grid in grids)), random.Random(0), []
     picked: dict[int, list[float]] = defaultdict(list)
     for number in range(FRAMES_SAMPLED if grids else 0):

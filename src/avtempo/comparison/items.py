@@ -6,20 +6,14 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 from avtempo.benchmarks.base import Metric
-from avtempo.comparison.pairs import BenchmarkPair, Names
-from avtempo.core import tables
+from avtempo.comparison.pairs import BenchmarkPair, Names, PairedRow
 from avtempo.core.items import Item, Response
+from avtempo.report.bootstrap import TIE
 from avtempo.report.results import ABSENT, SCORED, Results
-
-_TIE = 1e-9
 
 
 @dataclass(frozen=True)
-class Flip:
-    benchmark: str
-    system: str
-    old_benchmark: str
-    old_system: str
+class Flip(PairedRow):
     id: str
     task: str
     metric: str
@@ -34,20 +28,12 @@ class Flip:
 
 
 @dataclass(frozen=True)
-class Unpaired:
+class Unpaired(PairedRow):
     """The systems' names are empty where the cause holds for them all."""
 
-    benchmark: str
-    system: str
-    old_benchmark: str
-    old_system: str
     id: str
     cause: str
     detail: str = ""
-
-
-def _responses(results: Results, system: str) -> dict[str, Response]:
-    return {row.id: row for row in tables.read(results.responses_path(system), Response, leave_out=("calls", "trace"))}
 
 
 def _reply(item: Item, response: Response) -> str:
@@ -66,7 +52,7 @@ def _headline_metrics(results: Results, task: str) -> list[Metric]:
 
 def _flips(pair: BenchmarkPair, systems: Names) -> Iterator[Flip]:
     series, metrics_of = cache(partial(pair.series, systems)), cache(partial(_headline_metrics, pair.new))
-    then, now = _responses(pair.old, systems.old), _responses(pair.new, systems.new)
+    then, now = pair.old.replies(systems.old), pair.new.replies(systems.new)
     for index in pair.shared:
         item = pair.new.items[index]
         present = (
@@ -75,7 +61,7 @@ def _flips(pair: BenchmarkPair, systems: Names) -> Iterator[Flip]:
         if not (metric := next(present, None)) or any(side.states[index] != SCORED for side in series(metric.name)):
             continue
         old, new = (float(side.values[index]) for side in series(metric.name))
-        if abs(new - old) > _TIE:
+        if abs(new - old) > TIE:
             change = "better" if (new > old) == (metric.better == "higher") else "worse"
             reference = json.dumps(pair.new.references[item.id].answer, ensure_ascii=False)
             texts = item.question, reference, _reply(item, then[item.id]), _reply(item, now[item.id])

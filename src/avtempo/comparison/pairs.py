@@ -1,6 +1,7 @@
 """Which benchmarks, systems and items of two runs belong together."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -27,11 +28,21 @@ class Names(NamedTuple):
         return self.new if self.old == self.new else f"{self.old} -> {self.new}"
 
 
+@dataclass(frozen=True)
+class PairedRow:
+    """The columns that say which pair a row is of. `BenchmarkPair.place` gives their values."""
+
+    benchmark: str
+    system: str
+    old_benchmark: str
+    old_system: str
+
+
 class Run:
     def __init__(self, folder: ResultsFolder) -> None:
         self.config = stored_config(folder)
         self.first_location = first_location(folder)
-        path = folder / layout.REPORT / "provenance.json"
+        path = folder / layout.PROVENANCE
         self.provenance: dict[str, Any] = read_json(path) if path.is_file() else {}
 
     def format_of(self, benchmark: str) -> str:

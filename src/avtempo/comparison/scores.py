@@ -7,19 +7,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from avtempo.benchmarks.base import Total
-from avtempo.comparison.pairs import BenchmarkPair, Names
-from avtempo.report.bootstrap import ALPHA, FEW_SOURCES, Estimate, Part, estimate, holm, weighted_mean
-from avtempo.report.results import ABSENT, SCORED, UNSUPPORTED
+from avtempo.comparison.pairs import BenchmarkPair, Names, PairedRow
+from avtempo.report.bootstrap import ALPHA, FEW_SOURCES, Estimate, Part, estimate, holm, reindexed, weighted_mean
+from avtempo.report.results import ABSENT, SCORED
 
 
 @dataclass(frozen=True)
-class Difference:
+class Difference(PairedRow):
     """`new` minus `old`, both on the items that have a score in both runs."""
 
-    benchmark: str
-    system: str
-    old_benchmark: str
-    old_system: str
     task: str
     metric: str
     old: float | None
@@ -48,10 +44,7 @@ def _difference(pair: BenchmarkPair, systems: Names, total: Total, parts: list[P
     old, new = pair.series(systems, total.metric.name)
     items = np.concatenate([part.items for part in parts])
     scored, present = (old.states == SCORED) & (new.states == SCORED), (old.states != ABSENT) & (new.states != ABSENT)
-    tasks = [pair.new.members((task,)) for term in total.terms for task in term.tasks]
-    # As in the report, a total has no value for a system that cannot do one of its tasks.
-    by_task = (side.states[task] for side in (old, new) for task in tasks)
-    if any((states == UNSUPPORTED).any() and not (states == SCORED).any() for states in by_task):
+    if any(pair.new.is_unsupported(total, side.states) for side in (old, new)):
         found, scored = Estimate(), np.zeros_like(scored)
     column = total.task, total.metric.name
     then, now = (weighted_mean(parts, np.where(scored, side.values, np.nan)) for side in (old, new))
@@ -67,9 +60,7 @@ def _of_alike_totals(pair: BenchmarkPair, totals: Sequence[Total]) -> Iterator[D
     parts = [Part(part.weight, np.intersect1d(part.items, pair.shared)) for part in pair.new.parts(totals[0])]
     if not all(len(part.items) for part in parts):
         return
-    items = np.unique(np.concatenate([part.items for part in parts]))
-    local = [Part(part.weight, np.searchsorted(items, part.items)) for part in parts]
-    sources = np.unique(pair.new.sources[items], return_inverse=True)[1]
+    items, local, sources = reindexed(parts, pair.new.sources)
     wanted = [(systems, total) for systems in pair.systems for total in totals]
     sides = (pair.series(systems, total.metric.name) for systems, total in wanted)
     series = np.array([(new.values - old.values)[items] for old, new in sides])

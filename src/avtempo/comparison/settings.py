@@ -18,7 +18,7 @@ from avtempo.report.shareable import Shareable
 SECTIONS = ("system", "model", "prompts", "grader", "benchmark", "annotations", "media", "versions", "signature")
 _COMPARED_BY_CONTENT = {"annotations", "sha256", "media", "manifest", "task_prompts"}
 _UNLISTED = {*SHAPES_NO_NUMBER, *_COMPARED_BY_CONTENT, "systems", "published_as"}
-_DIGEST = 12
+_DIGEST_LENGTH = 12
 
 _Sides = tuple[str, object, Sequence[Any]]
 """A section, what it is of, and its old and new settings."""
@@ -34,7 +34,7 @@ class Setting:
     new: str
 
 
-class _Both(BaseModel):
+class _BothConfigs(BaseModel):
     """Secrets are withheld from both at once, so that equal ones get one number and unequal ones differ."""
 
     old: Config
@@ -46,17 +46,17 @@ def _only(entry: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
 
 
 def _digests(prompts: Mapping[str, str]) -> dict[str, str]:
-    return {name: digest[:_DIGEST] for name, digest in prompts.items()}
+    return {name: digest[:_DIGEST_LENGTH] for name, digest in prompts.items()}
 
 
 def _media(results: Results, videos: Collection[str]) -> dict[str, str]:
-    return {name: info.sha256[:_DIGEST] or info.status for name, info in results.media.items() if name in videos}
+    return {name: info.sha256[:_DIGEST_LENGTH] or info.status for name, info in results.media.items() if name in videos}
 
 
 class _Settings:
     def __init__(self, old: Run, new: Run) -> None:
         self._runs = old, new
-        both = Shareable(cast(ReportConfig, _Both.model_construct(old=old.config, new=new.config))).config
+        both = Shareable(cast(ReportConfig, _BothConfigs.model_construct(old=old.config, new=new.config))).config
         self._configs = both["old"], both["new"]
         self._has_provenance = bool(old.provenance and new.provenance)
 
@@ -82,7 +82,7 @@ class _Settings:
         yield "grader", names, [_only(entry, grading) for entry in entries]
         yield from self._models("grader", *([side.benchmark.grader_model] for side in sides))
         yield from self._models("model", *([side.benchmark.transcripts.asr] for side in sides))
-        yield "annotations", names, [{"sha256": side.notes["sha256"][:_DIGEST]} for side in sides]
+        yield "annotations", names, [{"sha256": side.notes["sha256"][:_DIGEST_LENGTH]} for side in sides]
         items = (pair.new.items[index] for index in pair.shared)
         videos = {name for item in items for name in (item.video, item.voice) if name}
         yield "media", names, [_media(side, videos & pair.old.media.keys() & pair.new.media.keys()) for side in sides]

@@ -1,6 +1,5 @@
 """A comparison in a terminal's width."""
 
-import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -9,25 +8,24 @@ from typing import TypeVar
 from tabulate import tabulate
 
 from avtempo.comparison.items import Flip, Unpaired
-from avtempo.comparison.pairs import BenchmarkPair, Names
+from avtempo.comparison.pairs import BenchmarkPair, Names, PairedRow
 from avtempo.comparison.scores import Difference
 from avtempo.comparison.settings import Setting
 from avtempo.report.bootstrap import FEW_SOURCES
-from avtempo.report.table import DASH, counted, fixed, interval, one_line, p_value, some
+from avtempo.report.table import DASH, counted, fixed, interval, one_line, p_value, some, wrapped
 
-_WIDTH = 100
 _FLIPS_SHOWN = 2
 _SETTINGS_SHOWN = 8
-_KEY = (
+_LEGEND = (
     "Both runs are scored on the items that have a score in both. Brackets hold 95% intervals over source videos. "
     'p has Holm\'s correction over a benchmark\'s rows, and "better" or "worse" marks p < 0.05.'
 )
 
-Row = TypeVar("Row", Difference, Flip, Unpaired)
+Row = TypeVar("Row", bound=PairedRow)
 
 
 def _bullet(text: str) -> str:
-    return textwrap.fill(one_line(text), _WIDTH, initial_indent="  - ", subsequent_indent="    ")
+    return wrapped(text, "  - ")
 
 
 def _cut(text: str, most: int) -> str:
@@ -129,4 +127,4 @@ def summary(
 ) -> str:
     blocks = [block for pair in pairs for block in _benchmark(pair, differences, flips, unpaired)]
     blocks += ["\n".join(["Not compared", *map(_bullet, notes)])] if notes else []
-    return "\n\n".join([*blocks, "\n".join(_settings(settings)), textwrap.fill(_KEY, _WIDTH)]) + "\n"
+    return "\n\n".join([*blocks, "\n".join(_settings(settings)), wrapped(_LEGEND)]) + "\n"

@@ -21,7 +21,7 @@ from avtempo.systems import STRATEGIES
 from avtempo.systems.chat import ChatSystem
 
 
-class _Set(NamedTuple):
+class _PromptSet(NamedTuple):
     """The prompts of one section of a config."""
 
     owner: Prompted
@@ -45,17 +45,17 @@ def _official(benchmark: Benchmark, checkout: Path) -> dict[str, str]:
     return {name: f"{text.strip()}\n" for name, text in import_module(module).convert(checkout).items()}
 
 
-def _named(name: str, checkout: Path | None) -> _Set:
+def _named(name: str, checkout: Path | None) -> _PromptSet:
     if (target := (FORMATS | STRATEGIES).get(name)) is None:
         raise Stop(f"{name!r} is no config file, format or strategy. {nearest(name, FORMATS | STRATEGIES)}")
     owner = resolve_name(target).model_construct()
     if name in STRATEGIES:
-        return _Set(owner, name, "the system's entry", _built_in(owner))
+        return _PromptSet(owner, name, "the system's entry", _built_in(owner))
     folder, texts = (f"{name}-official", _official(owner, checkout)) if checkout else (name, _built_in(owner))
-    return _Set(owner, folder, "the benchmark's entry", texts, "BENCHMARK")
+    return _PromptSet(owner, folder, "the benchmark's entry", texts, "BENCHMARK")
 
 
-def _used_by(path: Path) -> Iterator[_Set]:
+def _used_by(path: Path) -> Iterator[_PromptSet]:
     config = load_config([path], Path.cwd())
     for name, benchmark in config.benchmarks.items():
         texts = {
@@ -63,12 +63,12 @@ def _used_by(path: Path) -> Iterator[_Set]:
             for prompt, text in _built_in(benchmark).items()
             if (benchmark.grader_model if benchmark.is_grader_prompt(prompt) else not benchmark.responses_from)
         }
-        yield _Set(benchmark, benchmark.format.rpartition(":")[2], f"the benchmark {name}", texts, name)
+        yield _PromptSet(benchmark, benchmark.format.rpartition(":")[2], f"the benchmark {name}", texts, name)
     for name in config.used_systems():
         system = config.systems[name]
-        yield _Set(system, system.strategy.rpartition(":")[2], f"the system {name}", _built_in(system))
+        yield _PromptSet(system, system.strategy.rpartition(":")[2], f"the system {name}", _built_in(system))
         if isinstance(system, ChatSystem) and system.search:
-            yield _Set(system.search, "search", f"the `search:` of the system {name}", _built_in(system.search))
+            yield _PromptSet(system.search, "search", f"the `search:` of the system {name}", _built_in(system.search))
 
 
 def _write(path: Path, text: str) -> bool:
@@ -84,7 +84,8 @@ def _write(path: Path, text: str) -> bool:
     return True
 
 
-def _lines(one: _Set, folder: Path) -> str:
+def _copied(one: _PromptSet, folder: Path) -> str:
+    """Writes the templates, and returns the config lines that name them."""
     variables, lines = one.owner.listed_variables(), {}
     for name, text in one.texts.items():
         path = folder / one.folder / f"{name}.j2"
@@ -106,7 +107,7 @@ def copy_prompts(what: str, folder: Path, checkout: Path | None = None) -> str:
     sets = list(_used_by(Path(what))) if is_config else [_named(what.lower(), checkout)]
     places = defaultdict[str, list[str]](list)
     for one in filter(lambda one: one.texts, sets):
-        places[_lines(one, folder)].append(one.place)
+        places[_copied(one, folder)].append(one.place)
     if not places:
         raise Stop(f"{what} uses no built-in prompt, so there is nothing to copy.")
     blocks = (f"# In {' or '.join(named)}:\n{block}" for block, named in places.items())

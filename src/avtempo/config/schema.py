@@ -105,11 +105,15 @@ class Config(Settings):
         return ResultsFolder(self.results)
 
     @property
+    def has_live_system(self) -> bool:
+        return any(self.systems[name].clock_name == "live" for name in self.used_systems())
+
+    @property
     def cache_bytes(self) -> float | None:
         """None is no limit. A live session that had to wait for a decoder would send its frames late."""
         if self.cache_gb is not None:
             return self.cache_gb * 1e9
-        return None if any(self.systems[name].clock_name == "live" for name in self.used_systems()) else 50e9
+        return None if self.has_live_system else 50e9
 
     @property
     def origins(self) -> list[str]:

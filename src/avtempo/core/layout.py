@@ -11,7 +11,10 @@ CACHE = Path("cache")
 DOWNLOADS = Path("downloads")
 LOGS = Path("logs")
 REPORT = Path("report")
+PAGE = REPORT / "index.html"
 SUMMARY = REPORT / "summary.txt"
+METRICS = REPORT / "metrics.parquet"
+PROVENANCE = REPORT / "provenance.json"
 MEDIA_LIST, MEDIA_KEY = "media.json", "media"
 """The file in the report's folder that lists the videos, and the query parameter that names one of them."""
 STATE = Path(".avtempo")

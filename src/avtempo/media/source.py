@@ -66,12 +66,8 @@ class Source:
         with _sharing:
             self._shared = shared = _shared.get(key) or _shared.setdefault(key, _Shared(info, voice, cache))
             shared.users.add(self)
-        self._folder, self._files, self._frames, self._tracks = (
-            shared.folder,
-            shared.files,
-            shared.frames,
-            shared.tracks,
-        )
+        self._folder, self._files = shared.folder, shared.files
+        self._frames, self._tracks = shared.frames, shared.tracks
 
     def __enter__(self) -> Self:
         return self

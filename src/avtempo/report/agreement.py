@@ -7,13 +7,11 @@ from itertools import combinations
 import numpy as np
 
 from avtempo.benchmarks.reporting import Column
-from avtempo.report.bootstrap import Floats, Indices
+from avtempo.report.bootstrap import TIE, Floats, Indices
 from avtempo.report.numbers import Numbers
 from avtempo.report.results import SCORED
 from avtempo.report.score_tables import explorer_link, metric_label
 from avtempo.report.table import DASH, INCOMPLETE, Cell, Table, cells, counted, fixed, some
-
-_SAME = 1e-9
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,7 @@ def kappa(first: Floats, second: Floats, weights: Floats | None = None) -> float
     if not len(first):
         return None
     by_chance = np.average(chance_disagreement(first, second, weights), weights=weights)
-    return float(1 - np.average((first - second) ** 2, weights=weights) / by_chance) if by_chance > _SAME**2 else None
+    return float(1 - np.average((first - second) ** 2, weights=weights) / by_chance) if by_chance > TIE**2 else None
 
 
 def _order(numbers: Numbers, column: Column, systems: list[str]) -> list[list[str]]:
@@ -106,7 +104,7 @@ class GraderPair:
             gathered.append(self._values(system, metrics[0], items))
             for metric in metrics:
                 values = self._values(system, metric, items)
-                differs = ~np.isclose(values[0], values[1], rtol=0, atol=_SAME, equal_nan=True)
+                differs = ~np.isclose(values[0], values[1], rtol=0, atol=TIE, equal_nan=True)
                 for index, pair in zip(items[differs], values.T[differs].tolist(), strict=True):
                     ours, theirs = (None if np.isnan(value) else value for value in pair)
                     identity = self.first.results.items[index].id

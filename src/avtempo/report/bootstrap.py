@@ -14,8 +14,9 @@ Indices = NDArray[np.intp]
 ALPHA = 0.05
 FEW_SOURCES = 20
 """With fewer source videos than this, an interval is marked as rough."""
+TIE = 1e-9
+"""Scores that are closer than this are equal."""
 _CELLS_AT_ONCE = 2_000_000
-_TIE = 1e-9
 
 
 class Part(NamedTuple):
@@ -44,6 +45,13 @@ def weighted_mean(parts: Sequence[Part], values: Floats) -> float | None:
             return None
         means.append(part.weight * (math.fsum(known.tolist()) / len(known)))
     return math.fsum(means)
+
+
+def reindexed(parts: Sequence[Part], sources: Indices) -> tuple[Indices, list[Part], Indices]:
+    """The items of these parts, and the parts and sources numbered among those items alone."""
+    items = np.unique(np.concatenate([part.items for part in parts]))
+    local = [Part(part.weight, np.searchsorted(items, part.items)) for part in parts]
+    return items, local, np.unique(sources[items], return_inverse=True)[1]
 
 
 def _strata(parts: Sequence[Part], sources: Indices) -> list[list[Part]]:
@@ -116,16 +124,16 @@ def _estimate(parts: Sequence[Part], sources: Indices, values: Floats, draws: Fl
     freedom = max(1, count - len(_strata(parts, sources)))
     widening = math.sqrt(count / freedom)
     rank = int(ndtr(widening * stdtrit(freedom, ALPHA / 2)) * len(draws))
-    beyond = min(np.count_nonzero(draws <= _TIE), np.count_nonzero(draws >= -_TIE))
+    beyond = min(np.count_nonzero(draws <= TIE), np.count_nonzero(draws >= -TIE))
     z = ndtri((beyond + 1) / (len(draws) + 1))
     if not beyond:
         # Counting gives no p under 2 / resamples, which Holm's correction for hundreds of pairs would never pass.
-        z = min(z, -abs(value) / max(float(draws.std()), _TIE))
+        z = min(z, -abs(value) / max(float(draws.std()), TIE))
     p = 2 * float(stdtr(freedom, z / widening))
     # If only k sources differ from 0, they all fall on one side by chance 2 times in 2**k. Resampling cannot see that.
-    differing = np.count_nonzero(np.abs(np.bincount(sources[items], values[items])) > _TIE)
+    differing = np.count_nonzero(np.abs(np.bincount(sources[items], values[items])) > TIE)
     p = min(1.0, max(p, 2.0 ** (1 - int(differing))))
-    if draws[-1] - draws[0] <= _TIE:
+    if draws[-1] - draws[0] <= TIE:
         return Estimate(value, value, value, p, count)
     return Estimate(value, min(value, float(draws[rank])), max(value, float(draws[-1 - rank])), p, count)
 

@@ -13,7 +13,7 @@ from avtempo.benchmarks.reporting import Column
 from avtempo.core.items import Response, Utterance
 from avtempo.models.calls import Calls
 from avtempo.models.endpoint import Endpoints
-from avtempo.report.bootstrap import Floats, weighted_mean
+from avtempo.report.bootstrap import TIE, Floats, weighted_mean
 from avtempo.report.numbers import Numbers
 from avtempo.report.results import Results
 from avtempo.report.table import some
@@ -21,7 +21,6 @@ from avtempo.report.table import some
 NAME = "best constant"
 _LONGEST_QUOTE = 40
 _MOST_NAMED = 4
-_SAME = 1e-9
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ def beaten(numbers: Numbers, scores: Mapping[Column, ConstantScore], column: Col
     """The systems that score less than the best constant."""
     if column not in scores or numbers.results.totals[column].metric.better != "higher":
         return []
-    return [one.system for one in numbers.ranking(column) if (one.value or 0) < scores[column].value - _SAME]
+    return [one.system for one in numbers.ranking(column) if (one.value or 0) < scores[column].value - TIE]
 
 
 def beaten_lines(numbers: Numbers, scores: Mapping[Column, ConstantScore]) -> Iterator[str]:

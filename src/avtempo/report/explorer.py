@@ -19,6 +19,7 @@ from avtempo.report.agreement import GraderPair
 from avtempo.report.explorer_index import index, item_scores
 from avtempo.report.labels.check import LabelDisagreement
 from avtempo.report.results import Results
+from avtempo.report.table import shortened
 from avtempo.report.usage import Usage, reply_flags
 
 _BLOCK = 200
@@ -36,9 +37,7 @@ def _pack(value: Any) -> str:
 
 
 def _shortened(text: str, most: int) -> str:
-    if len(text) <= most:
-        return text
-    return f"{text[: most // 2]}\n[… {len(text) - most:,} more characters in responses.parquet …]\n{text[-most // 2 :]}"
+    return shortened(text, most, " in responses.parquet")
 
 
 def _ends(rows: Sequence[Row]) -> Sequence[Row]:
@@ -93,10 +92,8 @@ class Explorer:
     ) -> None:
         self._results, self._links, self._hooks = results, links, results.hooks
         self._labels: dict[tuple[str, str], list[list[Any]]] = {}
-        for mine in labelled:
-            self._labels.setdefault((mine.system, mine.id), []).append(
-                [mine.metric, mine.label, mine.judge, mine.comment]
-            )
+        for row in labelled:
+            self._labels.setdefault((row.system, row.id), []).append([row.metric, row.label, row.judge, row.comment])
         self._regraded: dict[tuple[str, str], list[list[Any]]] = {}
         for pair in (pair for pair in pairs if results.name in pair.names):
             for one in pair.disagreements:

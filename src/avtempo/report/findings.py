@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from avtempo.benchmarks.reporting import Column
-from avtempo.report.bootstrap import FEW_SOURCES
+from avtempo.report.bootstrap import FEW_SOURCES, TIE
 from avtempo.report.numbers import Comparison, Number, Numbers
 from avtempo.report.results import Results
 from avtempo.report.table import counted, fixed, some
 
-_SAME = 1e-9
 REAL, UNCLEAR, TOO_FEW = "real", "unclear", "too few videos"
 
 
@@ -44,7 +43,7 @@ def leaders(numbers: Numbers, column: Column) -> list[Number]:
     top = (ranked[0].value or 0) if ranked else 0
     if results.totals[column].metric.better == "higher" and not float(fixed(top, results.digits)):
         return []
-    return [one for one in ranked if abs((one.value or 0) - top) < _SAME]
+    return [one for one in ranked if abs((one.value or 0) - top) < TIE]
 
 
 def _rivals(numbers: Numbers, column: Column, best: list[str]) -> list[Number]:
@@ -74,7 +73,7 @@ def lead(numbers: Numbers, column: Column) -> Lead:
     if not pairs:
         return Lead(column, best, "no rival", reason=unscored)
     gap, tested = pairs[0][1], [pair for _, pair in pairs if pair]
-    if ahead := [pair.other for pair in tested if advantage(numbers.results, pair) < -_SAME]:
+    if ahead := [pair.other for pair in tested if advantage(numbers.results, pair) < -TIE]:
         return Lead(column, best, "no", "bad", gap, f"behind {some(ahead, 2)} on shared items")
     if close := [name for name, pair in pairs if gap_verdict(pair) == UNCLEAR]:
         return Lead(column, best, UNCLEAR, "unsure", gap, f"vs {some(close, 2)}" * (close[0] != numbers.baseline))

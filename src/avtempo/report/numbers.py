@@ -10,8 +10,18 @@ import numpy as np
 
 from avtempo.benchmarks.base import Total
 from avtempo.benchmarks.reporting import Column
-from avtempo.report.bootstrap import ALPHA, FEW_SOURCES, Estimate, Floats, Part, estimate, holm, weighted_mean
-from avtempo.report.results import ABSENT, SCORED, UNSUPPORTED, Results
+from avtempo.report.bootstrap import (
+    ALPHA,
+    FEW_SOURCES,
+    Estimate,
+    Floats,
+    Part,
+    estimate,
+    holm,
+    reindexed,
+    weighted_mean,
+)
+from avtempo.report.results import ABSENT, SCORED, Results
 
 NumberStatus = Literal["complete", "incomplete", "unsupported", "not_applicable"]
 
@@ -120,9 +130,7 @@ class Numbers:
 
     def _estimates(self, parts: list[Part], wanted: Sequence[tuple[Total, str, str | None]]) -> Iterator[Estimate]:
         settings = self.results.config.report
-        items = np.unique(np.concatenate([part.items for part in parts]))
-        local = [Part(part.weight, np.searchsorted(items, part.items)) for part in parts]
-        sources = np.unique(self.results.sources[items], return_inverse=True)[1]
+        items, local, sources = reindexed(parts, self.results.sources)
         for start in range(0, len(wanted), _SERIES_AT_ONCE):
             series = np.array([self._values(*one)[items] for one in wanted[start : start + _SERIES_AT_ONCE]])
             yield from estimate(local, sources, series, settings.resamples, settings.seed)
@@ -154,10 +162,9 @@ class Numbers:
         values, states = self.results.scores[system].series(total.metric.name)
         own = states[np.concatenate([part.items for part in parts])]
         n, n_total = int(np.count_nonzero(own == SCORED)), int(np.count_nonzero(own != ABSENT))
-        by_task = (states[self.results.members((task,), total.facet)] for term in total.terms for task in term.tasks)
         status: NumberStatus = "complete" if found.value is not None else "not_applicable"
         floor = None
-        if any((task == UNSUPPORTED).any() and not (task == SCORED).any() for task in by_task):
+        if self.results.is_unsupported(total, states):
             status, found, n = "unsupported", Estimate(), 0
         elif total.metric.optional and not n and n_total < len(own):
             n_total = 0

@@ -58,4 +58,4 @@ def write_provenance(config: ReportConfig, everything: list[Results]) -> None:
         "system_prompts": {name: system.prompt_digests() for name, system in config.systems.items()},
         "benchmarks": {results.name: _benchmark(results, shareable) for results in everything},
     }
-    write_text(config.folder / layout.REPORT / "provenance.json", redact(json.dumps(content, indent=1)) + "\n")
+    write_text(config.folder / layout.PROVENANCE, redact(json.dumps(content, indent=1)) + "\n")

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from avtempo.benchmarks.base import Total
 from avtempo.benchmarks.reporting import Column, report_hooks
 from avtempo.core import tables
-from avtempo.core.items import Item, Reference
+from avtempo.core.items import Item, Reference, Response
 from avtempo.media.info import MediaInfo
 from avtempo.report.bootstrap import Floats, Indices, Part
 from avtempo.report.inputs import ReportConfig
@@ -91,6 +91,11 @@ class Results:
     def parts(self, total: Total) -> list[Part]:
         return [Part(term.weight, self.members(term.tasks, total.facet)) for term in total.terms]
 
+    def is_unsupported(self, total: Total, states: NDArray[np.int8]) -> bool:
+        """Whether the system with these states cannot do one of the total's tasks, so that the total has no value."""
+        by_task = (states[self.members((task,), total.facet)] for term in total.terms for task in term.tasks)
+        return any((task == UNSUPPORTED).any() and not (task == SCORED).any() for task in by_task)
+
     def items_of(self, column: Column) -> Indices:
         return np.unique(np.concatenate([part.items for part in self.parts(self.totals[column])]))
 
@@ -163,6 +168,11 @@ class Results:
 
     def responses_path(self, system: str) -> Path:
         return self.folder / self.origin / system / "responses.parquet"
+
+    def replies(self, system: str) -> dict[str, Response]:
+        """By id, without their calls and traces."""
+        rows = tables.read(self.responses_path(system), Response, leave_out=("calls", "trace"))
+        return {row.id: row for row in rows}
 
     @property
     def grades_path(self) -> Path:

@@ -67,7 +67,7 @@ def serve(results: Path, port: int) -> None:
                 return _ExactFile(path, headers=_HEADERS | {"Content-Type": kind})
         raise web.HTTPNotFound
 
-    if not (results / layout.REPORT / "index.html").is_file():
+    if not (results / layout.PAGE).is_file():
         raise Stop(
             f"There is no report in {results}. Run the workflow first, or name the results folder or its config."
         )

@@ -1,6 +1,5 @@
 """The report in a terminal's width."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 
 from tabulate import tabulate
@@ -9,17 +8,12 @@ from avtempo.benchmarks.reporting import Column
 from avtempo.report import constant
 from avtempo.report.score_tables import BASIS, baseline_note, column_cells, legend, metric_label
 from avtempo.report.section import Section
-from avtempo.report.table import REAL_GAP, Cell, Table, counted, one_line
+from avtempo.report.table import REAL_GAP, TERMINAL_WIDTH, Cell, Table, counted, one_line, wrapped
 
-_WIDTH = 100
 _GAP = 2
 
 Grid = Sequence[Sequence[str]]
 """The first row and the first column hold names."""
-
-
-def _wrapped(text: str, bullet: str = "") -> str:
-    return textwrap.fill(one_line(text), _WIDTH, initial_indent=bullet, subsequent_indent=" " * len(bullet))
 
 
 def _text(cell: Cell) -> str:
@@ -28,7 +22,7 @@ def _text(cell: Cell) -> str:
 
 def _real_leaders(section: Section) -> dict[Column, str]:
     """With `report.baseline` the mark has another meaning, and the cells bring it."""
-    real = [lead for lead in section.leads if lead.style == "good" and not section.numbers.baseline]
+    real = [lead for lead in section.leads if lead.verdict == "yes" and not section.numbers.baseline]
     return {lead.column: lead.leaders[0].system for lead in real}
 
 
@@ -55,7 +49,7 @@ def _split(grid: Grid) -> list[Grid]:
     ]
     groups = [[0]]
     for place in range(1, len(columns)):
-        if groups[-1][1:] and sum(widths[one] for one in (*groups[-1], place)) - _GAP > _WIDTH:
+        if groups[-1][1:] and sum(widths[one] for one in (*groups[-1], place)) - _GAP > TERMINAL_WIDTH:
             groups.append([0])
         groups[-1].append(place)
     return [[[row[place] for place in group] for row in grid] for group in groups]
@@ -71,7 +65,7 @@ def _published(table: Table) -> Iterator[str]:
     if table.rows:
         yield f"\n{table.title}"
         yield _tables([[cell.text for cell in table.header], *(list(map(_text, row)) for row in table.rows)])
-        yield from (_wrapped(line, "  ") for line in (*table.notes, *table.footnotes))
+        yield from (wrapped(line, "  ") for line in (*table.notes, *table.footnotes))
 
 
 def _section(section: Section) -> str:
@@ -81,9 +75,7 @@ def _section(section: Section) -> str:
     lines += [constant.constant_note(section.constants)] if section.constants else []
     heading = f"{section.name}: {results.benchmark.title}, {counted(len(results.items), 'item')}"
     scores = _tables(_scores(section))
-    return "\n".join(
-        [heading, scores, *(_wrapped(line, "  - ") for line in lines), *_published(section.published_grid)]
-    )
+    return "\n".join([heading, scores, *(wrapped(line, "  - ") for line in lines), *_published(section.published_grid)])
 
 
 def summary(note: str, sections: Sequence[Section]) -> str:
@@ -93,4 +85,4 @@ def summary(note: str, sections: Sequence[Section]) -> str:
         key += "\n  Where a table has a basis of comparison, see its own note." * any(
             section.numbers.baseline for section in sections
         )
-    return "\n\n".join(filter(None, [_wrapped(note), *map(_section, sections), key])) + "\n"
+    return "\n\n".join(filter(None, [wrapped(note), *map(_section, sections), key])) + "\n"

@@ -1,6 +1,7 @@
 """A table as people read it. The page, the terminal and each export draw the same one."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Context, Decimal
@@ -12,6 +13,7 @@ REAL_GAP = "*"
 BRACKETS = "Brackets hold 95% bootstrap intervals over source videos."
 BUILT_IN = "baseline"
 """The mark of a built-in strategy, such as random guesses."""
+TERMINAL_WIDTH = 100
 _WIDE = Context(prec=400)
 _CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
@@ -22,7 +24,7 @@ class Cell(NamedTuple):
     """Smaller, such as an interval."""
     warning: str = ""
     style: str = ""
-    """best, good, near, unsure or bad."""
+    """best, good, near, unsure, bad, quiet or code."""
     link: str = ""
     """A place in the page."""
     values: Mapping[str, float | str | None] | None = None
@@ -71,6 +73,18 @@ def p_value(p: float | None) -> str:
 def one_line(text: str) -> str:
     """With no line break, and nothing that a terminal would obey."""
     return _CONTROLS.sub(" ", text).strip().encode(errors="backslashreplace").decode()
+
+
+def wrapped(text: str, bullet: str = "") -> str:
+    """A paragraph for the terminal."""
+    return textwrap.fill(one_line(text), TERMINAL_WIDTH, initial_indent=bullet, subsequent_indent=" " * len(bullet))
+
+
+def shortened(text: str, most: int, where: str = "") -> str:
+    """Without its middle, if it is too long. `where` says where to find that."""
+    if len(text) <= most:
+        return text
+    return f"{text[: most // 2]}\n[… {len(text) - most:,} more characters{where} …]\n{text[-most // 2 :]}"
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -32,7 +32,7 @@ def _write_metrics(config: ReportConfig, numbers: Sequence[Number]) -> None:
     table = tables.as_arrow(Number, numbers)
     for key, values in factor_columns(config, [number.system for number in numbers]).items():
         table = table.append_column(f"sweep.{key}" if key in table.column_names else key, values)
-    tables.write_arrow(config.folder / layout.REPORT / "metrics.parquet", table)
+    tables.write_arrow(config.folder / layout.METRICS, table)
     rows = (list(row.values()) for row in table.to_pylist())
     write_csv(config.folder / layout.REPORT / "metrics.csv", [table.column_names, *rows])
 
@@ -58,5 +58,5 @@ def report(config: ReportConfig) -> None:
     write_label_files(config.folder, [section.labels for section in sections], partial(_write, config))
     links.write(config.folder)
     write_provenance(config, [numbers.results for numbers in everything])
-    write_text(config.folder / layout.REPORT / "summary.txt", summary(config.note, sections))
-    write_page(config, sections, config.folder / layout.REPORT / "index.html")
+    write_text(config.folder / layout.SUMMARY, summary(config.note, sections))
+    write_page(config, sections, config.folder / layout.PAGE)

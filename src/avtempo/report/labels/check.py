@@ -13,7 +13,7 @@ from avtempo.report.bootstrap import Estimate, Floats, Indices, weighted_mean
 from avtempo.report.labels.estimates import FEWEST_LABELS, Resampling, agreement, corrected, numbered
 from avtempo.report.labels.replies import JudgedReply, Row, judged_replies
 from avtempo.report.labels.store import Store
-from avtempo.report.results import ABSENT, SCORED, UNSUPPORTED, Results
+from avtempo.report.results import ABSENT, SCORED, Results
 
 Status = Literal["estimated", "too_few_labels", "too_few_videos"]
 
@@ -190,13 +190,10 @@ class JudgeCheck:
         results, scale = self.results, self.results.benchmark.scale
         (values, states), (errors, strata) = results.scores[system].series(metric), self._errors(system, metric)
         for column, total in results.totals.items():
-            own_tasks = [task for term in total.terms for task in term.tasks]
-            if column[1] != metric or tasks.isdisjoint(own_tasks):
+            if column[1] != metric or tasks.isdisjoint(task for term in total.terms for task in term.tasks):
                 continue
             parts, items = results.parts(total), results.items_of(column)
-            by_task = (states[results.members((task,), total.facet)] for task in own_tasks)
-            is_unsupported = any((task == UNSUPPORTED).any() and not (task == SCORED).any() for task in by_task)
-            if is_unsupported or (judge_value := weighted_mean(parts, values)) is None:
+            if results.is_unsupported(total, states) or (judge_value := weighted_mean(parts, values)) is None:
                 continue
             found = corrected(parts, results.sources, values / scale, errors, strata, self._resampling)
             scored = items[states[items] == SCORED]

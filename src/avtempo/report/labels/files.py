@@ -1,6 +1,5 @@
 """The labels' findings in the report's folder."""
 
-import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -10,19 +9,18 @@ from avtempo.core import layout
 from avtempo.core.files import write_text
 from avtempo.report.labels.check import CorrectedScore, JudgeCheck, LabelAgreement, LabelDisagreement
 from avtempo.report.labels.tables import label_remarks, label_tables
-from avtempo.report.table import one_line
+from avtempo.report.table import one_line, wrapped
 
 FINDINGS = layout.REPORT / "labels.txt"
 """What `avtempo label` prints."""
-_WIDTH = 100
 
 
 def _paragraphs(check: JudgeCheck) -> Iterator[str]:
     for table in label_tables(check):
         header, *rows = ([one_line(cell.plain()) for cell in row] for row in (table.header, *table.rows))
         yield f"{check.results.name}: {table.title}\n{tabulate(rows, header, disable_numparse=True)}"
-        yield textwrap.fill(one_line(" ".join(table.notes)), _WIDTH)
-    yield from (textwrap.fill(one_line(f"{check.results.name}: {line}"), _WIDTH) for line in label_remarks(check))
+        yield wrapped(" ".join(table.notes))
+    yield from (wrapped(f"{check.results.name}: {line}") for line in label_remarks(check))
 
 
 def write_label_files(

@@ -8,7 +8,8 @@ import numpy as np
 from avtempo.benchmarks.reporting import Judgement
 from avtempo.core import tables
 from avtempo.core.files import digest
-from avtempo.core.items import Grade, Item, Response
+from avtempo.core.items import Grade, Item
+from avtempo.report.bootstrap import TIE
 from avtempo.report.results import Results
 
 
@@ -24,7 +25,7 @@ class Row(NamedTuple):
 
     def differs_from(self, label: float) -> bool:
         """By more than half a point of the label's own scale."""
-        return abs(self.judge * self.asked.best - label) > 0.5 + 1e-9
+        return abs(self.judge * self.asked.best - label) > 0.5 + TIE
 
 
 class JudgedReply(NamedTuple):
@@ -48,8 +49,7 @@ def judged_replies(results: Results) -> Iterator[JudgedReply]:
     """In order of system and id."""
     grades = {(one.system, one.id): one for one in tables.read(results.grades_path, Grade, leave_out=("calls",))}
     for system in sorted(results.systems):
-        responses = tables.read(results.responses_path(system), Response, leave_out=("calls", "trace"))
-        for response in sorted(responses, key=lambda response: response.id):
+        for response in sorted(results.replies(system).values(), key=lambda response: response.id):
             if (grade := grades[system, response.id]).status != "ok":
                 continue
             index = results.position[response.id]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from avtempo.core.errors import Stop, listing
 from avtempo.core.records import BadRecord, read_records
 from avtempo.report.labels.replies import JudgedReply, Row
+from avtempo.report.table import shortened
 
 COLUMNS = ("key", "video", "question", "reference", "reply", "what to write", "label", "comment")
 _LONGEST_CELL = 30_000  # Excel breaks a row whose cell has over 32,767 characters
@@ -28,9 +29,7 @@ class Filled(NamedTuple):
 
 def _shown(text: str) -> str:
     """In quotation marks, since a spreadsheet would run `=A1`, show `3/4` as a date and `007` as 7."""
-    if len(text) > _LONGEST_CELL:
-        half = _LONGEST_CELL // 2
-        text = f"{text[:half]}\n[… {len(text) - 2 * half:,} more characters …]\n{text[-half:]}"
+    text = shortened(text, _LONGEST_CELL)
     return f"“{_CONTROLS.sub(' ', text.strip())}”" if text.strip() else ""
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from avtempo.benchmarks.reporting import Column
-from avtempo.report.bootstrap import FEW_SOURCES
+from avtempo.report.bootstrap import FEW_SOURCES, TIE
 from avtempo.report.labels.check import CorrectedScore, JudgeCheck, LabelAgreement
 from avtempo.report.labels.estimates import FEWEST_LABELS, MOST_UNSAMPLED
 from avtempo.report.score_tables import explorer_link, metric_label
@@ -45,7 +45,7 @@ def label_remarks(check: JudgeCheck) -> Iterator[str]:
 def _is_moved(score: CorrectedScore) -> bool:
     if score.ci_low is None or score.ci_high is None:
         return False
-    return not score.ci_low - 1e-9 <= score.judge_value <= score.ci_high + 1e-9
+    return not score.ci_low - TIE <= score.judge_value <= score.ci_high + TIE
 
 
 def _agreement_table(check: JudgeCheck) -> Table:
