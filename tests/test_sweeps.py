@@ -86,3 +86,8 @@ def test_the_presets_keep_their_systems_names(tmp_path):
     assert [sweeps[f"height-{height}"].input.resolution[1] for height in (180, 360, 540)] == [180, 360, 540]
     ablation = load_config([HOME / "config/papers/streammind-ablation.yaml"], tmp_path).systems
     assert list(ablation["no-key-frames"].without) == ["key_frames"]
+
+
+def test_a_system_prompt_that_is_switched_off_is_not_sent_as_the_word(tmp_path):
+    config = load(tmp_path, "    model: step-1000\n    sweep: {system_prompt: [off, Careful]}")
+    assert [system.system_prompt for system in config.systems.values()] == [None, "Careful"]

@@ -42,6 +42,7 @@ NAMES = {
     },
     "avtempo.check.probes.Probed": "avtempo.check.senses.ProbeResult",
     "avtempo.check.rehearsal.Rehearsal": "avtempo.check.dry_run.DryRun",
+    "avtempo.cli.CONFIG_HELP": "avtempo.cli.arguments.CONFIG_HELP",
     "avtempo.errors.PassingError": "avtempo.core.errors.TransientError",
     "avtempo.job.Task": "avtempo.stages.spec.JobSpec",
     "avtempo.media.index.Notes": "avtempo.media.index.PacketLog",

@@ -4,7 +4,10 @@ import shutil
 
 import pytest
 
+from support.clips import clock_video
+from support.project import Project
 from support.runs import choices, configured, ran
+from support.trace import record, trace_release
 
 
 @pytest.fixture(scope="module")
@@ -84,3 +87,15 @@ def test_a_run_does_not_import_the_tables_that_it_replaces(old, tmp_path):
     shutil.copytree(old, project.results)
     assert "part of this run's own results" in project.run(ok=False)
     assert project.responses("quiz", "first")["q1"]["utterances"][0]["text"] == "B"
+
+
+def test_the_signature_keeps_that_the_sound_was_compressed(project, serve, tmp_path):
+    benchmarks = {"b": trace_release(tmp_path / "data", [record("a")])}
+    clock_video(tmp_path / "data/media/a.mp4", 6)
+    models = {"m": serve(lambda request: "2.5").model(max_request_mb=0.1)}
+    system = {"strategy": "offline", "model": "m", "input": {"video": "none"}}
+    old = Project(tmp_path / "old", models=models, systems={"s": system}, benchmarks=benchmarks)
+    old.run()
+    project.config |= {"systems": {"s": {"strategy": "imported", "path": old.results}}, "benchmarks": benchmarks}
+    project.run()
+    assert "sound:mp3<=0.1MB" in project.metrics("b", "s")["Cat1", "acc@1s"]["signature"]

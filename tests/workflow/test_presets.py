@@ -180,8 +180,9 @@ def test_the_presets_pass_a_dry_run_which_downloads_nothing(project):
         project.config |= joined
         project.env = {"HF_ENDPOINT": site.url, "XDG_CACHE_HOME": str(project.folder / "cache")}
         planned = project.avtempo("run", "my.yaml", "--dry-run")
-    for benchmark, entry in joined["benchmarks"].items():
-        for system in entry["systems"]:
+    loaded = load_config([project.save()], project.folder)
+    for benchmark in joined["benchmarks"]:
+        for system in loaded.systems_of(benchmark):
             assert f"{benchmark}/{system}/scores.parquet" in planned
     assert "report/index.html" in planned
     assert site.requests == []

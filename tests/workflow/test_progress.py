@@ -7,7 +7,7 @@ from avtempo.core.items import Item
 from avtempo.core.layout import ResultsFolder
 from avtempo.core.meter import Meter
 from avtempo.stages import progress
-from avtempo.workflow.status import Tally
+from avtempo.workflow.status import RunProgress
 from support.trace import record, trace_release
 
 
@@ -29,14 +29,14 @@ def test_the_total_covers_jobs_that_have_not_started_and_the_cost_covers_failed_
     items = [Item(f"q{n}", "t", "ask", "", f"v{n}", "", f"v{n}") for n in range(10)]
     tables.write(results / "b" / "items.parquet", Item, items)
     expected = {f"b/infer/{name}/{shard}": ("b", shard, 2) for name in "st" for shard in (0, 1)}
-    tally = Tally(results, expected | {"not-loaded/infer/s/0": ("not-loaded", 0, 1)})
-    assert tally.line(0) == ""
+    whole = RunProgress(results, expected | {"not-loaded/infer/s/0": ("not-loaded", 0, 1)})
+    assert whole.line(0) == ""
     in_shard = sum(layout.shard_of(item.video, 2) == 0 for item in items)
     (results / layout.PROGRESS).mkdir(parents=True)
     for attempt, done in enumerate((1, 2)):
         state = {"job": "b/infer/s/0", "totals": {"b/infer/s/0": in_shard}, "done": done, "calls": 3, "dollars": 0.5}
         (results / layout.PROGRESS / f"{attempt}.json").write_text(json.dumps(state))
-    assert tally.line(1) == "Answering 2/20 items; 6 calls, $1.00 so far"
+    assert whole.line(1) == "Answering 2/20 items; 6 calls, $1.00 so far"
 
 
 def test_a_job_on_a_cluster_writes_plain_lines_to_its_log(project, serve, monkeypatch):

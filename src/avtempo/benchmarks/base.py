@@ -171,6 +171,11 @@ class Benchmark(Prompted):
         return False
 
     @property
+    def latency_moves_scores(self) -> bool:
+        """Whether a slower call gives a worse score, even on the paused clock."""
+        return False
+
+    @property
     def grader_looks(self) -> bool:
         """Whether grading needs media."""
         return False

@@ -73,6 +73,8 @@ class Config(Settings):
     """The folder in which everything is written."""
     cache_gb: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
     """The most disk that decoded media may take. By default 50, or no limit if a system is `live`."""
+    together: bool = True
+    """Whether, on one machine, the systems on a model run at the same time. Turn it off to compare their latencies."""
     models: dict[Name, Model] = {}
     """The endpoints that systems and graders call, by name."""
     systems: dict[Name, AnySystem] = Field(min_length=1)

@@ -152,16 +152,21 @@ class Calls:
         if schema and (enforced := response_format(schema, params)):
             params, optional = params | {"response_format": enforced}, [*optional, "response_format"]
 
+        def check_sound(entry: "Entry") -> None:
+            self.check_sound(model, entry, dialects.sound_kilobits(messages, settings, entry.get("other_bytes", 0)))
+
         def accept_entry(entry: "Entry") -> None:
             completions.check_stored(entry)
             if entry["raw"] and entry.get("reasoning"):
                 self._endpoints[model].splits_reasoning = True
-            self.check_sound(model, entry, dialects.sound_kilobits(messages, settings, entry.get("other_bytes", 0)))
+            check_sound(entry)
             if accept:
                 accept(entry)
 
         prepare = partial(chat.prepare, messages=messages, params=params, follow_up=follow_up, optional=optional)
         entry = await self._fetch(model, request, prepare, accept_entry)
+        if entry.get("sound_kilobits"):
+            check_sound(entry)  # for this system's signature, if another system's call for the same was in flight
         thought = split_thinking(entry["raw"])
         parts = list(parts_of(messages))
         sounds = [time for part in parts if isinstance(part, Sound) for time in (part.start, part.end)]

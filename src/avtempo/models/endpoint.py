@@ -333,6 +333,8 @@ class Endpoints:
         self._models = models
         self._open: dict[str, Endpoint] = {}
         self._fatal: Exception | None = None
+        self.halted_by = ""
+        """The job whose call met the fatal error."""
         self.is_interrupted = False
         self.hit_outside_limit = False
         """Whether a request was too long for a server whose limit can be raised with no change to the config."""
@@ -378,7 +380,8 @@ class Endpoints:
                 raise OverBudget(budget.refusal)
 
     def halt(self, error: Exception) -> None:
-        self._fatal = self._fatal or error
+        if self._fatal is None:
+            self._fatal, self.halted_by = error, self.job
 
     def raise_if_halted(self) -> None:
         if self._fatal:

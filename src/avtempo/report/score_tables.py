@@ -87,6 +87,11 @@ def legend(numbers: Numbers, columns: Sequence[Column]) -> Iterator[str]:
     metrics = [numbers.results.totals[column].metric for column in columns]
     if any(metric.better == "lower" for metric in metrics):
         yield "↓ Lower is better."
+    if any(one.metric == "latency" and one.value for one in shown):
+        yield (
+            "Latency depends on the server's load when a call was first made. That includes the other systems on the "
+            "same model, unless the config had together: false."
+        )
     if any(metric.ours for metric in metrics):
         yield OURS
 
@@ -109,13 +114,14 @@ def _notes(numbers: Numbers, columns: list[Column]) -> list[str]:
     ]
 
 
+def column_headers(results: Results) -> list[Cell]:
+    return [Cell(task_label(results, column[0]), metric_label(results, column)) for column in results.columns]
+
+
 def main_table(numbers: Numbers) -> Table:
     """In the paper's shape: a row for each system, with the baselines last."""
     results = numbers.results
-    header = [
-        Cell("System"),
-        *(Cell(task_label(results, column[0]), metric_label(results, column)) for column in results.columns),
-    ]
+    header = [Cell("System"), *column_headers(results)]
     by_column = [column_cells(numbers, column) for column in results.columns]
     rows = [[marked_system(numbers, system), *row] for system, *row in zip(results.systems, *by_column, strict=True)]
     rows.sort(key=lambda row: results.is_baseline(row[0].text))

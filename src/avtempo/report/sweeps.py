@@ -47,7 +47,9 @@ def factor_columns(config: ReportConfig, systems: Sequence[str]) -> dict[str, pa
     for key, labelled in labels.items():
         values = {system: _setting(settings[system], key) for system in labelled}
         kinds = {float if type(value) is int else type(value) for value in values.values() if value is not None}
-        if kinds not in ({float}, {bool}, {str}) or any("[withheld" in str(value) for value in values.values()):
+        # A path changes when the results are moved or rescored.
+        is_unfit = any(str(value).startswith("/") or "[withheld" in str(value) for value in values.values())
+        if is_unfit or kinds not in ({float}, {bool}, {str}):
             values = dict(labelled)
         columns[key] = pa.array([values.get(system) for system in systems])
     return columns
@@ -91,10 +93,7 @@ def ablation_grids(numbers: Numbers) -> Iterator[Table]:
             )
             for system, (first, *rest) in starts.items()
         ]
-        header = cells(*keys) + [
-            Cell(score_tables.task_label(results, column[0]), score_tables.metric_label(results, column))
-            for column in results.columns
-        ]
+        header = cells(*keys, *score_tables.column_headers(results))
         details = (
             f"The signed number is the paired difference from {baseline}, with * where p < 0.05 after Holm's "
             f"correction, on at least {FEW_SOURCES} videos."

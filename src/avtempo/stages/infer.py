@@ -123,9 +123,9 @@ class Inference:
                     f"It opens no media, so it took {unmeasured:,} items' videos to last 0 s. Give their `duration`."
                 )
         sources = [row.source for row in self._transcripts.values()]
-        notes = response_notes(
-            _signature(job, system), {"transcript": sources, "sound": self.caller.compression}, remarks
-        )
+        observed = {"transcript": sources, "sound": list(self.caller.compression)}
+        # An import of our own results keeps what its run observed.
+        notes = response_notes(_signature(job, system), {} if system.needs().is_import else observed, remarks)
         tables.write(output, Response, sorted(self.responses, key=lambda row: row.id), notes)
 
 

@@ -16,7 +16,16 @@ def infer_together(label: str, members: Sequence[SharingJob], items_path: Path, 
     joint = replace(members[0].spec, label=label)
     endpoints = joint.endpoints()
     inferences = [Inference(one.spec, items_path, one.media, one.transcripts, endpoints) for one in members]
-    asyncio.run(ask_all(inferences, joint, endpoints))
+    try:
+        asyncio.run(ask_all(inferences, joint, endpoints))
+    except Stop as error:
+        for member in members:
+            if member.spec.label == endpoints.halted_by:
+                advice = "To let the other systems on its model finish, add --keep-going."
+                raise type(error)(
+                    f"{error}\nThe call was made by {', '.join(member.spec.systems)}. {advice}"
+                ) from error
+        raise
     failures = []
     for inference in inferences:
         try:

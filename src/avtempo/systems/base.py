@@ -177,7 +177,9 @@ class System(Prompted):
     def _is_the_text_itself(cls, text: str | None) -> str | None:
         if re.fullmatch(r"\S+\.(txt|md|j2|jinja2?)", text := (text or "").strip(), re.IGNORECASE):
             raise ValueError("this takes the text itself, and not a file's name. For several lines, begin it with |")
-        return None if text.lower() in ("", "none") else text
+        if text.lower() in ("on", "yes", "true"):
+            raise ValueError("this takes the text itself. There is no built-in one to switch on")
+        return None if text.lower() in ("", "none", "off", "no", "false") else text
 
     @field_validator("task_prompts", mode="before")
     @classmethod

@@ -141,7 +141,7 @@ class _Writer:
 
     def whole_run(self) -> None:
         config, folder = self._config, self._config.folder
-        dumped = config.model_dump(mode="json", exclude={"cache_gb"})
+        dumped = config.model_dump(mode="json", exclude={"cache_gb", "together"})
         formats = {benchmark.module_name("report") for benchmark in config.benchmarks.values()}
         self._write(
             "report",

@@ -41,4 +41,4 @@ def is_reported(results: ResultsFolder, report_settings: str) -> bool:
 
 def summary_of(results: ResultsFolder) -> str:
     """What a run ends with."""
-    return f"{(results / layout.SUMMARY).read_text(encoding='utf-8')}\nReport: {results / layout.REPORT / 'index.html'}"
+    return f"{(results / layout.SUMMARY).read_text(encoding='utf-8')}\nReport: {results / layout.PAGE}"

@@ -138,4 +138,4 @@ def label(target: Path, benchmark: str | None = None, sample: Sample | None = No
             one.store.save()
     rescore(target)
     findings = (results / FINDINGS).read_text(encoding="utf-8")
-    return "\n".join([*lines, "", f"{findings}Report: {results / layout.REPORT / 'index.html'}"])
+    return "\n".join([*lines, "", f"{findings}Report: {results / layout.PAGE}"])

@@ -46,7 +46,7 @@ def _has_ended(owner: dict[str, Any]) -> bool:
 def claimed(results: ResultsFolder, run: str = "", processes: Sequence[int] = ()) -> Iterator[None]:
     """Own the folder for the block, or refuse if a live run does. The run ends if any of `processes` does."""
     report = results / layout.REPORT
-    signs = (_LOCK, _OWNER, layout.RESOLVED_CONFIG, layout.REPORT / "metrics.parquet")
+    signs = (_LOCK, _OWNER, layout.RESOLVED_CONFIG, layout.METRICS)
     if not any((results / sign).exists() for sign in signs) and any(report.glob("*")):
         raise Stop(f"{report} was not written by avtempo, and a run would replace it. Choose another `results:`.")
 

@@ -201,7 +201,9 @@ class Plan:
     def _joint_job_of(self) -> dict[str, str]:
         """For each `infer` job that is about to run with others. A target may ask for one system, and pays for one."""
         found: dict[str, str] = {}
-        if self._is_whole_run and self._workflow.local_exec:
+        # With --keep-going, one system's failure must leave the others to finish.
+        keeps_going = getattr(self._workflow.execution_settings, "keep_going", False)
+        if self._is_whole_run and self._workflow.local_exec and not keeps_going:
             for joint, members in together.joint_jobs(self.config).items():
                 pending = [job for job in (jobs.label("infer", *member) for member in members) if job in self._pending]
                 found |= dict.fromkeys(pending if len(pending) > 1 else [], joint)

@@ -21,7 +21,7 @@ from avtempo.core.settings import nearest
 from avtempo.workflow import SNAKEFILE, events
 from avtempo.workflow.jobs import is_reported
 from avtempo.workflow.progress import Progress
-from avtempo.workflow.status import StatusLine, Tally
+from avtempo.workflow.status import StatusLine, RunProgress
 
 STOPPING = "Stopping, once the calls in flight have ended. Ctrl-C again gives them up."
 
@@ -84,7 +84,7 @@ class _Listener:
             if event["kind"] == "planned":
                 self.results, self.report_settings = ResultsFolder(Path(event["results"])), event["report"]
             elif event["kind"] == "started" and self.results:
-                self._status.start(Tally(self.results, event["expected"]))
+                self._status.start(RunProgress(self.results, event["expected"]))
             elif event["kind"] == "refused":
                 self.refusal = event["text"]
             elif line := self.progress.line_for(event):

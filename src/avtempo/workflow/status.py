@@ -19,7 +19,7 @@ from avtempo.core.meter import LOG_SECONDS, TERMINAL_SECONDS, Meter, spending
 _STAGES = {"transcribe": ("Transcribing", "videos"), "infer": ("Answering", "items"), "grade": ("Grading", "replies")}
 
 
-class Tally:
+class RunProgress:
     """`expected` has the benchmark, shard and number of shards of each `infer` job that is to run, by its label."""
 
     def __init__(self, results: ResultsFolder, expected: Mapping[str, Sequence[Any]]) -> None:
@@ -70,14 +70,14 @@ class StatusLine:
         self._show, self._is_terminal = show, is_terminal
         self._lock, self._ended, self._is_drawn = threading.Lock(), threading.Event(), False
 
-    def start(self, tally: Tally) -> None:
-        threading.Thread(target=self._follow, args=[tally], daemon=True).start()
+    def start(self, progress: RunProgress) -> None:
+        threading.Thread(target=self._follow, args=[progress], daemon=True).start()
 
-    def _follow(self, tally: Tally) -> None:
+    def _follow(self, progress: RunProgress) -> None:
         logged = time.monotonic()
         with suppress(OSError):  # the terminal has gone
             while not self._ended.wait(TERMINAL_SECONDS if self._is_terminal else LOG_SECONDS / 4):
-                line = tally.line(now := time.monotonic())
+                line = progress.line(now := time.monotonic())
                 with self._lock:
                     if self._is_terminal and not self._ended.is_set():
                         self._draw(line)

@@ -92,6 +92,10 @@ class OmniDuplexEval(Benchmark):
         return self.judge
 
     @property
+    def latency_moves_scores(self) -> bool:
+        return self.add_latency
+
+    @property
     def grader_looks(self) -> bool:
         return self.grader_model is not None and any(task in DESCRIPTIONS for task in self.chosen_tasks)
 
