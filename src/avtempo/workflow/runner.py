@@ -21,7 +21,7 @@ from avtempo.core.settings import nearest
 from avtempo.workflow import SNAKEFILE, events
 from avtempo.workflow.jobs import is_reported
 from avtempo.workflow.progress import Progress
-from avtempo.workflow.status import StatusLine, RunProgress
+from avtempo.workflow.status import RunProgress, StatusLine
 
 STOPPING = "Stopping, once the calls in flight have ended. Ctrl-C again gives them up."
 
