@@ -54,7 +54,10 @@ def store_config(config: Config) -> None:
 
 def _dumped(results: ResultsFolder) -> Any:
     if not (results / layout.STATE).is_dir():
-        raise Stop(f"{results} is no results folder: it has no {layout.RESOLVED_CONFIG}. Copy its hidden files too.")
+        raise Stop(
+            f"{results} is no results folder: it has no {layout.RESOLVED_CONFIG}. Name a run's config or its results "
+            "folder. If this one was copied, copy its hidden files too."
+        )
     pending = read_json(results / _OUTDATED) if (results / _OUTDATED).exists() else []
     is_outdated = any(not name.startswith("report/") and not name.endswith("scores.parquet") for name in pending)
     if is_outdated or not (results / layout.RESOLVED_CONFIG).is_file():

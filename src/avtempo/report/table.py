@@ -77,7 +77,9 @@ def one_line(text: str) -> str:
 
 def wrapped(text: str, bullet: str = "") -> str:
     """A paragraph for the terminal."""
-    return textwrap.fill(one_line(text), TERMINAL_WIDTH, initial_indent=bullet, subsequent_indent=" " * len(bullet))
+    indent = " " * len(bullet)
+    wrapper = textwrap.TextWrapper(TERMINAL_WIDTH, bullet, indent, break_on_hyphens=False)  # names have hyphens
+    return wrapper.fill(one_line(text))
 
 
 def shortened(text: str, most: int, where: str = "") -> str:

@@ -34,7 +34,7 @@ def label_remarks(check: JudgeCheck) -> Iterator[str]:
             yield f"Your labels agree with the judge's {row.metric} on {share} of {replies}; kappa {kappa}."
     if moved := [one for one in check.scores if _is_moved(one) and (one.task, one.metric) in check.results.columns]:
         names = some(f"{one.system} in {check.results.column_name((one.task, one.metric))}" for one in moved)
-        yield f"The judge's score lies outside the corrected interval for {names}."
+        yield f"The judge's score lies outside the corrected interval for {names}. Leads are not corrected."
     if check.n_outdated:
         yield (
             f"Of {counted(check.n_labels, 'label')}, {check.n_outdated:,} cannot be used here: the reply, question or "
@@ -61,7 +61,8 @@ def _agreement_table(check: JudgeCheck) -> Table:
     notes = [
         "Agreement and kappa are weighted to the judged replies that the labelled ones stand for, with 95% intervals "
         "over source videos. Graded scores agree within half a point, and their kappa has quadratic weights. Kappa is "
-        "undefined where judge and labels give one score throughout."
+        "undefined where judge and labels give one score throughout.",
+        f"You labelled {counted(check.n_labels, 'row')}. One that holds the reply of several systems counts for each.",
     ]
     return Table("label-agreement", "The judge against your labels", header, rows, notes, range(3, 8))
 
@@ -111,7 +112,7 @@ def _corrected_table(check: JudgeCheck) -> Table:
     if any(one.n < one.n_total for one in shown):
         notes.append(f"{INCOMPLETE} Incomplete: items with no score are left out.")
     if unsampled := [system for system in results.systems if system not in sampled]:
-        notes.append(f"Not corrected, for want of labels: {some(unsampled)}.")
+        notes.append(f"Not corrected, for want of labels: {some(unsampled)}. avtempo label --more draws some.")
     header = cells("Task", "Metric", "System", "By the judge", "Corrected", "Labelled")
     return Table("corrected", "Scores corrected by your labels", header, rows, notes, range(3, 6))
 
