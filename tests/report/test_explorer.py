@@ -69,6 +69,8 @@ def made(tmp_path_factory):
     entries = {"trace": trace, "mine": mine, "arena": arena_release(folder / "arena", asks, 3600)}
     # The third is imported, so nothing stopped its watch.
     driven = {name: {"strategy": "silent"} for name in (FIRST, SECOND)}
+    (folder / "cat1.j2").write_text("When? {{ question }}")
+    driven[SECOND]["task_prompts"] = {"trace": {"cat1": str(folder / "cat1.j2")}}
     given = {system: responses(system) for system in (FIRST, SECOND, THIRD)}
 
     def labelled(results, links, pairs, *others, **named):
@@ -320,3 +322,11 @@ def test_a_paired_comparison_links_to_its_items(tab):
     for name in ("benchmark", "system", "other", "differ"):
         expect(tab.page.locator(f"#filters [name={name}]")).to_have_value(wanted[name])
     assert wanted["differ"] == "systems" and 0 < len(visit(tab, **wanted)) < len(ONSETS)
+
+
+@pytest.mark.parametrize(("item", "notes"), [("q1", 1), ("chain", 0)])
+def test_the_prompt_names_the_systems_that_got_their_own(tab, item, notes):
+    visit(tab, benchmark="trace", item=item, fresh=True)
+    expect(tab.page.locator(".prompt pre")).to_have_count(1)
+    note = tab.page.locator(".prompt p").all_text_contents()
+    assert len(note) == notes and all(text.endswith(f": {SECOND}.") for text in note)

@@ -91,6 +91,8 @@ class Explorer:
         labelled: Sequence[LabelDisagreement] = (),
     ) -> None:
         self._results, self._links, self._hooks = results, links, results.hooks
+        origin, systems = results.benchmark.responses_from or results.name, results.config.systems
+        self._task_prompts = {system: systems[system].task_prompts.get(origin, {}) for system in results.systems}
         self._labels: dict[tuple[str, str], list[list[Any]]] = {}
         for row in labelled:
             self._labels.setdefault((row.system, row.id), []).append([row.metric, row.label, row.judge, row.comment])
@@ -127,6 +129,7 @@ class Explorer:
             "time": item.time,
             "question": item.question,
             "prompt": item.prompt,
+            "reworded": [system for system, own in self._task_prompts.items() if item.template in own],
             "reference": reference and reference.answer,
             "facets": reference.facets if reference else {},
             "notice": reference and reference.notice,

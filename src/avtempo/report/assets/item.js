@@ -23,6 +23,12 @@ function openingTime(item, timeline) {
   return item.marks[0]?.[0] ?? timeline.range[0];
 }
 
+function promptOf({ prompt, reworded }) {
+  const note = `These systems got a prompt of their own, which "avtempo request" shows: ${reworded.join(", ")}.`;
+  return element("details", { class: "prompt" }, element("summary", {}, "The benchmark's prompt"),
+    element("pre", {}, prompt), ...(reworded.length ? [element("p", {}, note)] : []));
+}
+
 async function itemView({ benchmark, open: position, columns, metric }) {
   const [stored, ...replies] = await benchmark.records(position, columns);
   const item = { ...stored, id: benchmark.ids[position], position };
@@ -46,7 +52,7 @@ async function itemView({ benchmark, open: position, columns, metric }) {
     timeline.node,
     element("div", { class: "reply" }, element("h4", {}, "Reference"),
       definitions([...fields(item.reference, "answer"), item.notice && ["Notice", item.notice]]),
-      element("details", {}, element("summary", {}, "The whole prompt"), element("pre", {}, item.prompt))),
+      promptOf(item)),
     metricsCard(benchmark.metricsOf(position), benchmark.metric(position, metric)),
     ...replies.map((reply, at) => replyCard(benchmark, columns[at], item, reply, seek)),
   ];
