@@ -119,6 +119,8 @@ def test_anchors_and_merges_work(load):
         ("data/media\n", "data/media\n  b: {responses_from: trace, limit: 2}\n", "'limit' cannot be set beside"),
         ("data/media\n", "data/media\n  b: {responses_from: tracy}\n", "Did you mean 'trace'"),
         ("  one:", "\tone:", "line 7, is not valid YAML"),
+        ("strategy: ", "strategy:\xa0", "line 8, is not valid YAML: it has U.00A0 where a plain space"),
+        ("    strategy", "\u3000\u3000strategy", "line 8, is not valid YAML: it has U.3000 where a plain space"),
         ("{temperature: 0, max_tokens: 512}", "&a {b: *a}", "nested more than"),
     ],
 )

@@ -51,6 +51,7 @@ NAMES = {
     "avtempo.media.sources.folder.Shelf": "avtempo.media.sources.folder.FolderIndex",
     "avtempo.media.stores.IN_MEMORY": "avtempo.media.spools.IN_MEMORY",
     "avtempo.media.stores.RecentFrames": "avtempo.media.spools.Recent",
+    "avtempo.media.stores.SEEKS_FOR_TWO": "avtempo.media.stores.MANY_SEEKS",
     "avtempo.media.stores.Shelf": "avtempo.media.spools.Recent",
     "avtempo.media.stores.Spool": "avtempo.media.spools.Spool",
     "avtempo.models.flow.Stagger": "avtempo.models.throughput.StartSpacer",

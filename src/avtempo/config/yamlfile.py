@@ -1,6 +1,7 @@
 """YAML read without guessing at types, so that `no`, `007` and `1e-3` mean what their field says."""
 
 import itertools
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from avtempo.core.settings import Unquoted
 
 MAX_CONFIG_BYTES = 1 << 20
 MAX_VALUES = 200_000
+# In the indentation, or after a dash or a key. The parser notices only on a later line.
+_ODD_SPACE = re.compile(r"^[ -]*(?:[\w.-]+:)?[^\S \t\r\n]", re.MULTILINE)
 
 Lines = dict[tuple[str, ...], str]
 
@@ -55,9 +58,16 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], Lines]:
                 inherited = convert(parent, inner) | inherited
         return inherited | own
 
+    text = read_text(path, MAX_CONFIG_BYTES)
     try:
-        root = yaml.compose(read_text(path, MAX_CONFIG_BYTES), Loader=yaml.SafeLoader)
+        root = yaml.compose(text, Loader=yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
+        if (odd := _ODD_SPACE.search(text)) and error.problem_mark and odd.end() <= error.problem_mark.index:
+            number = text.count("\n", 0, odd.end()) + 1
+            raise Stop(
+                f"{path}, line {number}, is not valid YAML: it has U+{ord(odd[0][-1]):04X} where a plain space "
+                "belongs, as text copied from a web page may. Type the spaces again."
+            ) from error
         line = f", line {error.problem_mark.line + 1}," if error.problem_mark else ""
         raise Stop(f"{path}{line} is not valid YAML: {error.problem}.") from error
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
