@@ -163,4 +163,5 @@ def avtempo(*arguments: object) -> list[object]:
 
 
 def run_project(folder: Path, *options: object, watch: bool = False) -> Run:
-    return run(avtempo("run", "my.yaml", *options), folder, watch=watch)
+    """With `watch`, no job is forked, so that each has the memory that it would have on a cluster."""
+    return run(avtempo("run", "my.yaml", *options, *["--no-hooks"] * watch), folder, watch=watch)

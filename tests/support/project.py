@@ -41,6 +41,13 @@ def wait_until(condition, seconds=240):
         time.sleep(0.02)
 
 
+def runs_script(process, name):
+    """Whether this is the command of a job, and not the shell around it."""
+    with suppress(psutil.Error):
+        return any(word.endswith(f"scripts/{name}") for word in process.cmdline())
+    return False
+
+
 def kill_tree(process):
     """kill -9 on a process that the test started, and on all that it started."""
     with suppress(psutil.NoSuchProcess):

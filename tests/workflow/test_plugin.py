@@ -51,7 +51,9 @@ def test_a_killed_run_leaves_no_process_and_restarts_one_video(project, shop):
     with project.running(RESPONSES) as run:
         wait_until(lambda: ["hanging"] in shop.events() or run.poll() is not None)
         # Only the job is killed, as by the kernel when memory runs out. Its plug-in must end all the same.
-        next(one for one in psutil.Process(shop.events()[0][1]).parents() if "infer.py" in str(one.cmdline())).kill()
+        next(
+            one for one in psutil.Process(shop.events()[0][1]).parents() if "avtempo.workflow" in str(one.cmdline())
+        ).kill()
         shop.collect()
         wait_until(lambda: not psutil.pid_exists(shop.loads[0]), 60)
     finished, _, cut_short = (call[1] for call in shop.calls if call[0] == "answer")

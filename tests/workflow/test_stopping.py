@@ -1,12 +1,14 @@
 """No call starts once a run is told to stop or is killed, and the one in flight is kept."""
 
+import os
+import signal
 import threading
 
 import psutil
 import pytest
 
 from avtempo.workflow.ownership import is_alive
-from support.project import BIN, wait_until
+from support.project import BIN, runs_script, wait_until
 from support.trace import record, trace_release
 
 ITEMS = 12
@@ -48,7 +50,7 @@ def test_no_call_starts_after_sigterm(project, held, whom):
     with project.in_background(command(project, whom)) as run:
         wait_until(lambda: server.count)
         processes = family(run)
-        (job,) = (one for one in processes if any(word.endswith("infer.py") for word in one.cmdline()[:2]))
+        (job,) = (one for one in processes if runs_script(one, "infer.py"))
         (job if whom == "job" else processes[0]).terminate()
         wait_until(lambda: is_draining(project), 60)
         release.set()
@@ -56,6 +58,22 @@ def test_no_call_starts_after_sigterm(project, held, whom):
         wait_until(lambda: not any(is_alive(one.pid) for one in processes), 60)
     assert (server.count, project.replies_kept()) == (1, 1)
     assert "Traceback" not in (project.folder / "background.log").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_all_of_snakemakes_processes_keeps_the_call_in_flight(project, held, number):
+    server, release = held
+    # A shell ignores Ctrl-C for what it starts in the background, as it may have done these tests.
+    with project.in_background(["env", "--default-signal=INT", *command(project, "snakemake")]) as run:
+        wait_until(lambda: server.count)
+        processes = family(run)
+        os.killpg(run.pid, number)
+        wait_until(lambda: is_draining(project), 60)
+        release.set()
+        assert run.wait(240) != 0
+        wait_until(lambda: not any(is_alive(one.pid) for one in processes), 60)
+    assert (server.count, project.replies_kept()) == (1, 1)
 
 
 @pytest.mark.slow

@@ -145,7 +145,7 @@ class Job:
         self._arguments.log.parent.mkdir(parents=True, exist_ok=True)
         handler = logging.FileHandler(self._arguments.log, "w", encoding="utf-8", errors="backslashreplace")
         handler.setFormatter(_Redacting("%(asctime)s %(levelname)s %(message)s"))
-        logging.basicConfig(level=logging.WARNING, handlers=[handler])
+        logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
         logging.captureWarnings(True)
         logging.raiseExceptions = False  # the disk may be full
         logger.setLevel(logging.INFO)

@@ -21,6 +21,7 @@ from avtempo.models import kept_servers
 from avtempo.workflow import events, failures, inputs, jobs, ownership, together
 from avtempo.workflow.caps import sharing
 from avtempo.workflow.placement import Placement, placements
+from avtempo.workflow.preload import ForkServers
 from avtempo.workflow.resources import Sizing, grown, identifier
 from avtempo.workflow.start import DefaultConfig, Planned, plan_run
 
@@ -106,16 +107,37 @@ class Plan:
             signal.signal(signal.SIGTERM, stop)
         if self._workflow.local_exec:
             kept_servers.begin_run()
-            atexit.register(kept_servers.end_run)  # an interrupted run may reach neither handler below
+            atexit.register(self._end_servers)  # an interrupted run may reach neither handler below
+        if self._fork_servers:
+            self._fork_servers.start()
+
+    def _end_servers(self) -> None:
+        kept_servers.end_run()
+        if self._fork_servers:
+            self._fork_servers.stop()
+
+    @cached_property
+    def _fork_servers(self) -> ForkServers | None:
+        """None where jobs run elsewhere or in another Python, and in a module, whose handlers never run."""
+        workflow = self._workflow
+        is_local = workflow.is_main_process and workflow.local_exec and not self._deployment_methods
+        if not (sys.platform == "linux" and is_local and self.workdir):
+            return None
+        asks_models = self._is_whole_run and bool(self._pending and self.config.used_models())
+        return ForkServers(models=asks_models, report=self._is_whole_run)
+
+    @property
+    def _deployment_methods(self) -> set[str]:
+        return {method.name for method in self._workflow.deployment_settings.deployment_method}
 
     def on_success(self) -> None:
-        kept_servers.end_run()
+        self._end_servers()
         if not events.runner_pid() and jobs.is_reported(self._results, self._settings["report"]):
             print(f"\n{jobs.summary_of(self._results)}", flush=True)
 
     def on_error(self) -> None:
         """What the failed jobs said, where it is not lost among Snakemake's own lines."""
-        kept_servers.end_run()
+        self._end_servers()
         for message in () if events.runner_pid() else failures.messages(self._results):
             print(f"\n{message}\n", file=sys.stderr)
 
@@ -135,8 +157,9 @@ class Plan:
         """A function of `threads`, since Snakemake would rerun all jobs if a plain parameter named another install."""
 
         def command(wildcards: Wildcards, threads: int) -> list[str]:
-            methods = {method.name for method in self._workflow.deployment_settings.deployment_method}
-            python = ["env", f"PYTHONPATH={_package_alone()}", "python"] if "CONDA" in methods else [sys.executable]
+            python = self._fork_servers.launcher(name) if self._fork_servers else [sys.executable]
+            if "CONDA" in self._deployment_methods:
+                python = ["env", f"PYTHONPATH={_package_alone()}", "python"]
             return [*python, str(HOME / "scripts" / f"{name}.py"), "--results", str(self._results)]
 
         return command
