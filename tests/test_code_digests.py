@@ -8,7 +8,7 @@ from avtempo.systems import STRATEGIES
 
 BENCHMARKS, SYSTEMS = ({path.partition(":")[0] for path in table.values()} for table in (FORMATS, STRATEGIES))
 REGISTRIES = {"avtempo", "avtempo.benchmarks", "avtempo.systems"}
-ABOVE_STAGES = {f"avtempo.{name}" for name in ("aliases", "api", "check", "cli", "config", "demo", "workflow")}
+ABOVE_STAGES = {f"avtempo.{name}" for name in ("api", "check", "cli", "config", "demo", "workflow")}
 STAGES = (
     "ingest",
     "acquire",

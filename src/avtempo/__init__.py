@@ -3,7 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from avtempo import aliases
 from avtempo.core import VERSION as __version__
 from avtempo.core.errors import Stop
 
@@ -12,13 +11,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Results", "Stop", "__version__", "compare", "load", "rescore", "run"]
 
-aliases.install()
-
 
 def __getattr__(name: str) -> Any:
     """Every job imports this package, and few need all that the library does."""
     if name in __all__:
         return getattr(import_module("avtempo.api"), name)
-    if f"avtempo.{name}" in aliases.MODULES:
-        return import_module(f"avtempo.{name}")
     raise AttributeError(f"module 'avtempo' has no attribute {name!r}")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Kind = Literal["ask", "watch", "narrate"]
+AnswerKind = Literal["choice", "yes_no", "count", "moment", "span", "spans"]
 Status = Literal["ok", "failed", "no_media", "unsupported"]
 
 
@@ -41,6 +42,10 @@ class Item:
     """The name of the prompt that `prompt` was made from. Ingest sets it."""
     variables: str = ""
     """JSON of what that prompt was given, so that a system's own can be filled in later."""
+    answer_kind: AnswerKind | None = None
+    """The kind of closed answer that it wants, however its prompt is worded. None for any other answer."""
+    options: tuple[str, ...] = ()
+    """Of a choice, without their letters, which run from A."""
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def load(benchmark: CharadesSTA) -> Release:
         if end <= start:
             raise BadRecord("its span does not end after it starts")
         prompt = benchmark.render("ask", query=query)
-        item = replace(blank, video=f"{video}.mp4", source=video, prompt=prompt, question=query)
+        item = replace(blank, video=f"{video}.mp4", source=video, prompt=prompt, question=query, answer_kind="span")
         return item, Reference(item.id, [start, end])
 
     lines = [(number, line.strip()) for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from string import ascii_uppercase
 from typing import Any
@@ -11,7 +12,7 @@ from avtempo.benchmarks.ovo_bench import FILE, GROUP_OF, GROUPS, SHA256, OVOBenc
 from avtempo.benchmarks.protocols import lettered
 from avtempo.core.files import sha256
 from avtempo.core.hub import main_file
-from avtempo.core.items import Item, Reference
+from avtempo.core.items import AnswerKind, Item, Reference
 from avtempo.core.records import BadRecord, Checker, Record, read_records, tidy
 
 _WORDS = {"type": "string", "pattern": r"\S"}
@@ -35,6 +36,7 @@ _FORWARD = {
     "SSR": _question(step=_WORDS, type=_YES_OR_NO),
     "CRR": _question(question=_WORDS, type=_YES_OR_NO),
 }
+_ANSWER_KINDS: dict[str, AnswerKind] = {"REC": "count", "SSR": "yes_no", "CRR": "yes_no"}
 _IDENTITIES = Checker(_schema(**_IDENTITY))
 
 
@@ -88,6 +90,7 @@ def _build(benchmark: OVOBench, record: Record, blank: Item) -> tuple[Item, Refe
     time = math.ceil(row["realtime"]) if benchmark.is_released else row["realtime"]
     video = row["video"].strip()
     item = Item(blank.id, blank.task, "ask", video, prompt, question, video, time=float(time), may_be_late=True)
+    item = replace(item, answer_kind=_ANSWER_KINDS.get(blank.task, "choice"), options=tuple(answer.get("options", ())))
     notice = "the released protocol rounds its time up, and so shows up to a second of the future"
     return item, Reference(item.id, answer, notice=notice if time != row["realtime"] else "")
 

@@ -68,6 +68,7 @@ def load(benchmark: QVHighlights) -> Release:
             duration=row["duration"],
             prompt=benchmark.render("ask", query=query, highlights=benchmark.highlights),
             question=query,
+            answer_kind="spans",
         )
         return item, Reference(item.id, _answer(row))
 

@@ -154,6 +154,7 @@ class _Builder:
         conversation = item.video if item.task == "SQA" and not self._benchmark.is_released else None
         question = "\n".join([item.question, *shown]) if conversation else item.question
         item = replace(item, prompt=prompt, question=question, conversation=conversation)
+        item = replace(item, answer_kind="choice", options=tuple(options))
         return item, {"answer": row["answer"], "options": options}, notice
 
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, PrivateAttr
+from pydantic import PrivateAttr
 
 from avtempo.benchmarks.base import Benchmark, Metric, Term, Total
+from avtempo.benchmarks.table.columns import Columns
 from avtempo.benchmarks.totals import span_definitions
 from avtempo.core.files import digest
-from avtempo.core.settings import Name, Settings
+from avtempo.core.settings import Name
 from avtempo.scoring import JUDGE_PROMPTS
 from avtempo.scoring.alerts import AlertWindow
 
@@ -42,35 +43,6 @@ METRICS: dict[str, tuple[Metric, ...]] = {
     "alert": (_TIMING, _ACCURACY),
 }
 _MAIN_METRIC = {"choice": "accuracy", "open": "accuracy", "moment": "acc@1s", "span": "r1@0.5", "alert": "accuracy"}
-
-
-class Columns(Settings):
-    """Where each field is: a column's name, or a text with names in braces. `null` leaves the field out."""
-
-    id: str | None = "id"
-    """Without it, the row's number from 1."""
-    video: str = "video"
-    """A path under `media`."""
-    question: str = "question"
-    """What is asked, or for an alert what to watch for."""
-    kind: str | None = "kind"
-    """choice, open, moment, span or alert."""
-    task: str | None = "task"
-    """What scores are grouped by. Without it, the kind."""
-    options: str | Annotated[tuple[str, ...], Field(min_length=2)] = "options"
-    """A column of lists, or a column for each option. Without it, the columns A, B and so on."""
-    answer: str | None = "answer"
-    """The reference; of a choice, a letter or an option's text."""
-    start: str | None = "start"
-    """When the event begins."""
-    end: str | None = "end"
-    """When a span ends, or the last time at which an alert counts."""
-    at: str | None = "at"
-    """When the question is asked. Without it, at the end of the video, or at 0 for an alert."""
-    duration: str | None = "duration"
-    """The video's length, which is checked against the file and told to systems that open no media."""
-    source_video: str | None = "source_video"
-    """The footage that the video was cut from. Intervals resample these, or else the videos."""
 
 
 class Table(Benchmark):

@@ -11,7 +11,7 @@ from avtempo.benchmarks.table import DEFAULT_FILE, METRICS, ON_TIME, OVERALL, Ta
 from avtempo.benchmarks.table.rows import Row, read_rows
 from avtempo.core.files import sha256, stays_inside
 from avtempo.core.hub import main_file
-from avtempo.core.items import Item, Reference
+from avtempo.core.items import AnswerKind, Item, Reference
 from avtempo.core.records import BadRecord, Record, one_spelling
 from avtempo.core.settings import nearest
 
@@ -19,6 +19,7 @@ LATE_EVENT = "the event begins after the question is asked, so no system can hav
 EARLY_EVENT = "the event to alert on is no later than the instruction"
 WHOLE_MINUTES = "a time such as 1:05:00 is read as hours, minutes and seconds, and a spreadsheet makes that of 1:05"
 SAME_OPTIONS = "two options have the same text"
+_CLOSED: dict[str, AnswerKind] = {"choice": "choice", "moment": "moment", "span": "span"}
 
 
 def _kind(benchmark: Table, row: Row) -> str:
@@ -108,6 +109,8 @@ def _build(benchmark: Table, row: Row, task: str) -> tuple[Item, Reference]:
         duration=duration,
         time=at,
         until=answer["end"] if kind == "alert" else None,
+        answer_kind=_CLOSED.get(kind),
+        options=tuple(answer.get("options", ())),
     )
     return item, Reference(identity, answer, notice=_notice(row, answer, at))
 

@@ -14,7 +14,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from avtempo.benchmarks.table import Columns
+from avtempo.benchmarks.table.columns import Columns
 from avtempo.core.errors import Stop
 from avtempo.core.notices import warn
 from avtempo.core.records import BadRecord, Record, parse_json, read_records, tidy
