@@ -21,8 +21,10 @@ benchmarks:
     format: streamarena
     annotations: demo-data/streamarena
     media: demo-data/streamarena/media
+    judge: lexical
     systems: [change, delay, silent]
   demo-duplex:
     format: omni-duplexeval
     annotations: demo-data/omni-duplexeval
+    judge: lexical
     systems: [change, delay, silent]

@@ -9,5 +9,6 @@ systems:
 benchmarks:
   demo-arena:
     format: streamarena
+    judge: lexical
     annotations: demo-data/streamarena
     media: demo-data/streamarena/media

@@ -7,5 +7,6 @@ systems:
 benchmarks:
   mine:
     format: table
+    judge: lexical  # it only matches words. For real questions, name a model
     annotations: examples/questions.csv
     media: demo-data/avtrace/media

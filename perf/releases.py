@@ -92,7 +92,7 @@ def arena(folder: Path, video: Path, duration: int, questions: Sequence[Json]) -
     about = {"video_id": "v", "question": "What is it?", "answer": "a pattern"}
     write_lines(folder / "question.en.jsonl", (about | {"qid": qid} | row for qid, row in enumerate(questions, 1)))
     write_lines(folder / "video_meta.en.jsonl", [{"video_id": "v", "duration_sec": duration}])
-    return {"format": "streamarena", "annotations": folder, "media": folder / "media"}
+    return {"format": "streamarena", "judge": "lexical", "annotations": folder, "media": folder / "media"}
 
 
 def duplex(folder: Path, task: str, videos: Sequence[Path], duration: float) -> Json:
@@ -102,4 +102,4 @@ def duplex(folder: Path, task: str, videos: Sequence[Path], duration: float) -> 
         for number, video in enumerate(videos)
     ]
     write_split(folder / "data" / f"{task}-00000-of-00001.parquet", rows)
-    return {"format": "omni-duplexeval", "annotations": folder, "tasks": [task]}
+    return {"format": "omni-duplexeval", "judge": "lexical", "annotations": folder, "tasks": [task]}

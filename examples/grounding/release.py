@@ -1,5 +1,7 @@
 """Load `queries.jsonl`, in which each line has an id, a video, its duration, a query, a start and an end."""
 
+from dataclasses import replace
+
 from avtempo.benchmarks.base import Release, placeholder
 from avtempo.core.files import sha256
 from avtempo.core.hub import main_file
@@ -36,7 +38,7 @@ def load(benchmark: Grounding) -> Release:
             raise BadRecord("its span does not end after it starts")
         video, query = row["video"], row["query"]
         item = Item(blank.id, TASK, "ask", video, benchmark.render("ask", query=query), query, video, row["duration"])
-        return item, Reference(blank.id, [row["start"], row["end"]])
+        return replace(item, answer_kind="span"), Reference(blank.id, [row["start"], row["end"]])
 
     release.collect(read_records(path), _identify, build)
     return release

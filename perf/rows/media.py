@@ -158,7 +158,9 @@ def _streams(bench: Bench, cache_gb: float) -> tuple[Run, int, list[bytes]]:
             cache_gb=cache_gb,
             models={name: server.model() for name in "ab"},
             systems={name: system | {"model": name} for name in "ab"},
-            benchmarks={"b": {"format": "streamarena", "annotations": data, "media": data / "media"}},
+            benchmarks={
+                "b": {"format": "streamarena", "judge": "lexical", "annotations": data, "media": data / "media"}
+            },
         )
         command = run(avtempo("run", "my.yaml"), folder, give_up=note_peak)
     require(len(requests) == 2 * len(names) * len(times), "every question was asked")

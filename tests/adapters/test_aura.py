@@ -234,7 +234,12 @@ def test_a_run_starts_the_server_reaches_a_report_and_stops_it(project, front, m
         {"video": "clip.mp4", "kind": "open", "question": "What colour?", "answer": "red", "at": 4},
         {"video": "clip.mp4", "kind": "alert", "question": "Say when it is red.", "start": 2.2},
     ]
-    table = {"format": "table", "annotations": write_lines(project.folder / "rows.jsonl", rows), "media": "."}
+    table = {
+        "format": "table",
+        "judge": "lexical",
+        "annotations": write_lines(project.folder / "rows.jsonl", rows),
+        "media": ".",
+    }
     project.config |= {"systems": {"aura": entry(model)}, "benchmarks": {"mine": table}}
     project.avtempo("run", "my.yaml")
 

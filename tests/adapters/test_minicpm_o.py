@@ -62,8 +62,8 @@ def test_typed_and_spoken_questions_reach_a_report(checked, project):
     project.config |= {
         "systems": {"s": system},
         "benchmarks": {
-            "table": {"format": "table", "annotations": "questions.csv", "media": "."},
-            "duplex": {"format": "omni-duplexeval", "annotations": release, "question": "speech"},
+            "table": {"format": "table", "judge": "lexical", "annotations": "questions.csv", "media": "."},
+            "duplex": {"format": "omni-duplexeval", "judge": "lexical", "annotations": release, "question": "speech"},
         },
     }
     project.avtempo("run", "my.yaml")

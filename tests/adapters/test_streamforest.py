@@ -77,7 +77,12 @@ def test_a_run_reaches_a_report_and_sees_nothing_after_the_question(project, fol
     options = {"checkpoint": folder / "checkpoint", "siglip": SIGLIP, "max_new_tokens": 24}
     system = {"strategy": "plugin", "plugin": "streamforest", "upstream": clone(UPSTREAM), "options": options}
     system |= {"resources": {"gpus": 0, "mem_mb": 2000}}
-    table = {"format": "table", "annotations": write_lines(project.folder / "rows.jsonl", rows), "media": "."}
+    table = {
+        "format": "table",
+        "judge": "lexical",
+        "annotations": write_lines(project.folder / "rows.jsonl", rows),
+        "media": ".",
+    }
     project.config |= {"systems": {"forest": system}, "benchmarks": {"mine": table}}
     project.avtempo("run", "my.yaml")
 

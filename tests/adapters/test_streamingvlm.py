@@ -50,6 +50,6 @@ def test_without_flash_attention_it_says_what_it_needs(project):
     (project.folder / "questions.csv").write_text("video,kind,question,answer\nclip.mp4,open,What is it?,a clock\n")
     project.config |= {
         "systems": {"s": {"strategy": "plugin", "resources": {"gpus": 0}, **entry}},
-        "benchmarks": {"table": {"format": "table", "annotations": "questions.csv", "media": "."}},
+        "benchmarks": {"table": {"format": "table", "judge": "lexical", "annotations": "questions.csv", "media": "."}},
     }
     assert "runs only on a CUDA GPU, with flash-attn installed" in project.run(ok=False)

@@ -89,7 +89,12 @@ def test_a_run_asks_watches_and_narrates_to_a_report(project, folder, serve):
         "models": {"judge": serve(seeing_judge).model()},
         "systems": {"replay": system | {"plugin": "thinkstream"}, "live": system | {"plugin": "thinkstream-live"}},
         "benchmarks": {
-            "mine": {"format": "table", "annotations": write_lines(project.folder / "rows.jsonl", rows), "media": "."},
+            "mine": {
+                "format": "table",
+                "judge": "lexical",
+                "annotations": write_lines(project.folder / "rows.jsonl", rows),
+                "media": ".",
+            },
             "duplex": {"format": "omni-duplexeval", "annotations": release, "judge": "judge"},
         },
     }

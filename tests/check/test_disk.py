@@ -29,7 +29,7 @@ def footage(tmp_path_factory):
 
 def configured(folder, *inputs, **settings):
     systems = {f"s{n}": {"strategy": "offline", "model": "m", "input": one} for n, one in enumerate(inputs)}
-    benchmarks = {"b": {"format": "streamarena", "annotations": "none"}}
+    benchmarks = {"b": {"format": "streamarena", "judge": "lexical", "annotations": "none"}}
     plain = {"results": folder, "models": {"m": MODEL}, "systems": systems, "benchmarks": benchmarks}
     return Config.model_validate(plain | settings)
 

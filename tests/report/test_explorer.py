@@ -64,7 +64,12 @@ def made(tmp_path_factory):
     trace = trace_release(folder / "trace", records)
     clock_video(folder / "trace/media/a.mp4", 6)
     rows = [row | {"video": "a.mp4", "question": "What?", "duration": 6} for row in ROWS]
-    mine = {"format": "table", "annotations": str(write_lines(folder / "rows.jsonl", rows)), "media": trace["media"]}
+    mine = {
+        "format": "table",
+        "judge": "lexical",
+        "annotations": str(write_lines(folder / "rows.jsonl", rows)),
+        "media": trace["media"],
+    }
     asks = [question("HR", 900, horizon_layer=layer, evidence_ts_sec=[880]) for layer in ("L1", "L2")]
     entries = {"trace": trace, "mine": mine, "arena": arena_release(folder / "arena", asks, 3600)}
     # The third is imported, so nothing stopped its watch.

@@ -133,7 +133,11 @@ def test_what_a_system_cannot_do_is_a_dash_and_so_is_its_pool(tmp_path):
 def test_duplex_totals_are_a_mean_of_tasks_and_a_pool_of_items(tmp_path):
     sizes = {"PR_event_reminder": 4, "PR_post_event_reminder": 2, "PR_correction": 2, "RTD_OCR": 2}
     splits = {task: [row(n, "Tell me of a cat.", reminder1="5") for n in range(size)] for task, size in sizes.items()}
-    entry = {"format": "omni-duplexeval", "annotations": str(write_release(tmp_path / "data", splits))}
+    entry = {
+        "format": "omni-duplexeval",
+        "judge": "lexical",
+        "annotations": str(write_release(tmp_path / "data", splits)),
+    }
     said = [reply(f"{task}/{n}", "A cat!", 6 if size == 4 else 0) for task, size in sizes.items() for n in range(size)]
     made = Made(tmp_path, {"b": entry}, {"a": said}).report()
     assert made.one(task="PR", metric="score")["value"] == 50

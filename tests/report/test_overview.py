@@ -193,7 +193,7 @@ def test_nor_is_it_where_a_format_chooses_its_items_in_its_own_way(tmp_path, mos
     release = write_release(tmp_path / "duplex", {"RTD_OCR": [row(1), row(2)]})
     entries = {
         "arena": arena_release(tmp_path / "arena", questions, 20, videos=most),
-        "duplex": {"format": "omni-duplexeval", "annotations": str(release), "limit": most},
+        "duplex": {"format": "omni-duplexeval", "judge": "lexical", "annotations": str(release), "limit": most},
     }
     given = [reply(one, "red") for one in ("v1/1", "v2/1", "RTD_OCR/1", "RTD_OCR/2")]
     signatures = Made(tmp_path, entries, {"a": given}).report().json("provenance.json")["benchmarks"]

@@ -141,7 +141,7 @@ def test_avtempo_view_serves_a_video_that_seeks(browser, made):
             served = Tab(browser, address)
             served.open("Cat5")
             assert served.seek(0.75) == pytest.approx(4.5, abs=0.05)
-            assert served.errors == [] and all(url.startswith(address) for url in served.requests)
+            assert served.errors == [] and all(url.startswith(address.partition("?")[0]) for url in served.requests)
         finally:
             process.terminate()
 

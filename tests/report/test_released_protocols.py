@@ -75,13 +75,13 @@ def test_a_misprint_and_an_odd_import_are_named_whatever_the_shards(project, mon
         assert "[1] TimeChat-7B, r1@0.5: a misprint." in text and "[2] a: Five ids are repeated." in text
 
 
-def test_the_best_constant_and_the_careful_reading_stand_beside_the_systems(tmp_path, printed):
+def test_the_best_constant_and_the_official_figures_stand_beside_the_systems(tmp_path, printed):
     wordy = [reply(str(n), "From 2 to 6 seconds.") for n in range(COUNT)]
     made = Made(tmp_path, printed("1"), {"exact": responses("1" * COUNT), "wordy": wordy}).report()
     assert made.one("constant", metric="r1@0.5")["value"] == 100
     assert made.table("b/main")[-1][:3] == ["best constant baseline", "100.0", "100.0"]
     assert {row["system"] for row in made.rows("metrics")} == {"exact", "wordy"}
-    assert "no video beats wordy on r1@0.3, r1@0.5, miou." in made.summary
-    assert "wordy: the official scorer and a careful reading differ in 4 numbers" in made.summary
+    assert "no video beats" not in made.summary
+    assert "wordy: the official scorer differs in 4 numbers" in made.summary
     assert "exact: the official" not in made.summary
-    assert made.table("b/careful")[0][1:3] == ["100.0 [100.0, 100.0]", "100.0 [100.0, 100.0] (official: 0.0)"]
+    assert made.table("b/released")[0][1:3] == ["100.0 [100.0, 100.0]", "0.0 [0.0, 0.0] (ours: 100.0)"]

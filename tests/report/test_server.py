@@ -4,6 +4,8 @@ import re
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +13,7 @@ import pytest
 
 from avtempo.core.errors import Stop
 from avtempo.report.server import serve
+from support.project import wait_until
 
 VIDEO = bytes(range(100))
 
@@ -19,6 +22,7 @@ class Running(NamedTuple):
     results: Path
     host: str
     port: int
+    token: str
 
 
 @pytest.fixture(scope="module")
@@ -40,23 +44,59 @@ def server(tmp_path_factory):
         "html": "../page.html",
     }
     (report / "media.json").write_text(json.dumps(listed))
+    with viewing(report.parent) as running:
+        yield running
+
+
+@contextmanager
+def viewing(results):
+    """It must end on Ctrl-C, and print nothing more."""
     # A shell's background job starts with Ctrl-C ignored.
     code = "import signal, sys, avtempo.cli; signal.signal(2, signal.default_int_handler); sys.exit(avtempo.cli.main())"
-    command = [sys.executable, "-c", code, "view", str(report.parent), "--port", "0"]
+    command = [sys.executable, "-c", code, "view", str(results), "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        host, port = re.search(r"http://(.+):(\d+)/", process.stdout.readline()).groups()
-        yield Running(report.parent, host, int(port))
-        process.send_signal(signal.SIGINT)
+        host, port, token = re.search(r"http://(.+):(\d+)/\?token=(\w+) ", process.stdout.readline()).groups()
+        try:
+            yield Running(results, host, int(port), token)
+        finally:
+            process.send_signal(signal.SIGINT)
         assert (process.communicate(timeout=60)[1], process.returncode) == ("", 130)
 
 
+def anonymous(server, target, method="GET", **headers):
+    with closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection:
+        connection.request(method, target, headers=headers)
+        response = connection.getresponse()
+        return response.status, response.read(), response.headers
+
+
 def get(server, target, method="GET", **headers):
-    connection = http.client.HTTPConnection("127.0.0.1", server.port)
-    connection.request(method, target, headers=headers)
-    response = connection.getresponse()
-    body = response.read()
-    connection.close()
-    return response.status, body, response.headers
+    """As a browser does that has opened the printed address."""
+    cookie = anonymous(server, f"/?token={server.token}")[2]["Set-Cookie"].partition(";")[0]
+    return anonymous(server, target, method, Cookie=cookie, **headers)
+
+
+def test_nothing_is_served_without_the_token(server):
+    name = anonymous(server, f"/?token={server.token}")[2]["Set-Cookie"].partition("=")[0]
+    for target in ("/", "/tables/main.md", "/a.mp4?media=k", "/absent", "/?token=", "/?token=%C3%A9", "/?token=0"):
+        assert anonymous(server, target)[0] == anonymous(server, target, Cookie=f"{name}=0")[0] == 403
+    assert anonymous(server, f"/a.mp4?media=k&token={server.token}")[:2] == (200, VIDEO)
+
+
+def test_ctrl_c_among_requests_prints_nothing_and_each_start_has_its_own_token(server):
+    answered = []
+
+    def ask(other):
+        with suppress(OSError, http.client.HTTPException):
+            for _ in range(5000):
+                answered.append(anonymous(other, f"/a.mp4?media=k&token={other.token}")[0])
+
+    with ThreadPoolExecutor(4) as pool, viewing(server.results) as other:
+        assert anonymous(other, f"/?token={server.token}")[0] == 403
+        for _ in range(4):
+            pool.submit(ask, other)
+        wait_until(lambda: len(answered) > 20)
+    assert set(answered) == {200}
 
 
 def test_it_serves_the_report_and_its_media_on_loopback(server):
@@ -93,7 +133,7 @@ def test_a_browser_may_hang_up_in_the_middle_of_a_file(server):
     with (server.results / "report/large.bin").open("wb") as file:
         file.truncate(1 << 28)
     connection = http.client.HTTPConnection("127.0.0.1", server.port)
-    connection.request("GET", "/large.bin")
+    connection.request("GET", f"/large.bin?token={server.token}")
     with connection.getresponse() as response:
         assert response.read(10) == bytes(10)
     connection.close()

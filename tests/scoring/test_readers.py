@@ -1,5 +1,6 @@
 import pytest
 
+from avtempo.scoring import readers
 from avtempo.scoring.readers import read_moment, read_spans
 from avtempo.scoring.times import Unsure
 
@@ -63,3 +64,20 @@ def test_words_that_agree_leave_the_reading_alone(reply):
 @pytest.mark.parametrize("reply", ["It barks from 3 to 7 s, then stops.", '{"time": 3} It lasts from 3 to 7 s.'])
 def test_a_span_that_starts_at_the_moment_agrees_with_it(reply):
     assert read_moment(reply) == 3
+
+
+@pytest.mark.parametrize(
+    ("form", "reply", "is_unsure"),
+    [
+        (readers.MOMENT, "3 or 4 s", False),
+        (readers.MOMENT, "1 s, 2 s, 3 s or 0:04.", False),
+        (readers.SPANS, "1-2 s or 5 to 6 seconds", False),
+        (readers.IN_SYNC, "Yes or no.", False),
+        (readers.SPANS, '{"start": 6, "end": 2}', False),
+        (readers.SPANS, 'Not {"start": 6, "end": 2}, but the opening of it', True),
+        (readers.MOMENT, "It barks at 3 s, or whines, and the door shuts at 4 s", True),
+    ],
+)
+def test_guesses_and_impossible_spans_are_wrong_and_not_left_unread(form, reply, is_unsure):
+    reading = readers.try_reading(form, reply)
+    assert (reading.answer, reading.unsure) == (None, is_unsure)

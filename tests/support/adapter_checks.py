@@ -36,7 +36,9 @@ def run_to_a_report(project, serve, system, *, narrate):
     table = write_lines(project.folder / "questions.jsonl", [{"video": "a.mp4", **one} for one in rows])
     project.env["OMP_NUM_THREADS"] = "1"
     project.config["systems"] = {"model": {"strategy": "plugin", "resources": {"gpus": 0}, **system}}
-    project.config["benchmarks"] = {"table": {"format": "table", "annotations": table, "media": "."}}
+    project.config["benchmarks"] = {
+        "table": {"format": "table", "judge": "lexical", "annotations": table, "media": "."}
+    }
     if narrate:
         verdict = {"is_relevant": 1, "temporal_score": 2, "content_score": 2, "errors": []}
         project.config["models"] = {"judge": serve(lambda request: verdict).model()}

@@ -29,4 +29,4 @@ def arena_release(folder, questions, seconds, language="en", **settings):
     write_lines(folder / f"video_meta{suffix}", [{"video_id": video, **about} for video in counts])
     (folder / "media").mkdir(exist_ok=True)
     entry = {"format": "streamarena", "annotations": str(folder), "language": language, "media": str(folder / "media")}
-    return entry | settings
+    return entry | {"judge": "lexical"} | settings

@@ -33,7 +33,7 @@ def run_to_a_report(project, serve, system, *more_rows):
         "models": {"judge": serve(seeing_judge).model()},
         "systems": {"s": {"strategy": "plugin", "resources": {"gpus": 0}, **system}},
         "benchmarks": {
-            "table": {"format": "table", "annotations": table, "media": project.folder},
+            "table": {"format": "table", "judge": "lexical", "annotations": table, "media": project.folder},
             "duplex": {"format": "omni-duplexeval", "annotations": release, "judge": "judge"},
         },
     }

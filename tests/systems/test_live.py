@@ -203,7 +203,9 @@ def test_all_three_protocols_run_the_demo_to_a_report_and_check_counts_its_minut
     project.config |= {
         "models": {name: server.model(concurrency=10) for name, server in servers.items()},
         "systems": {name: LIVE | {"model": name, "period": 2, "input": {"fps": 1}} for name in PROTOCOLS},
-        "benchmarks": {"duplex": {"format": "omni-duplexeval", "annotations": "release", "question": "speech"}},
+        "benchmarks": {
+            "duplex": {"format": "omni-duplexeval", "judge": "lexical", "annotations": "release", "question": "speech"}
+        },
     }
     project.config["models"]["openai"] |= {"max_cost": 1000, "params": {"max_tokens": 50}}
     checked = " ".join(project.avtempo("check", "my.yaml", "--no-probes").split())
@@ -229,7 +231,9 @@ def test_check_probes_a_live_model_and_sigterm_ends_its_streams(project, live):
     project.config |= {
         "models": {"m": server.model()},
         "systems": {"s": LIVE | {"input": {"audio": False}}},
-        "benchmarks": {"b": {"format": "table", "kind": "open", "annotations": questions, "media": "."}},
+        "benchmarks": {
+            "b": {"format": "table", "kind": "open", "judge": "lexical", "annotations": questions, "media": "."}
+        },
     }
     assert "given frames, it does not seem to see" in project.avtempo("check", "my.yaml", ok=False)
     probes = len(server.sessions)

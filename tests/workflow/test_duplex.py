@@ -24,7 +24,12 @@ def clip(tmp_path_factory):
 
 
 def entry(project, splits, **settings):
-    return {"format": "omni-duplexeval", "annotations": write_release(project.folder / "release", splits), **settings}
+    return {
+        "format": "omni-duplexeval",
+        "judge": "lexical",
+        "annotations": write_release(project.folder / "release", splits),
+        **settings,
+    }
 
 
 def imported(project, name, files):

@@ -38,7 +38,7 @@ def table(project, rows):
         for n, one in enumerate(rows)
     ]
     project.config["benchmarks"] = {
-        "b": {"format": "table", "annotations": write_lines(project.folder / "q.jsonl", rows)}
+        "b": {"format": "table", "judge": "lexical", "annotations": write_lines(project.folder / "q.jsonl", rows)}
     }
     project.config["report"]["resamples"] = 1000
 
@@ -280,7 +280,11 @@ def test_graded_descriptions_and_reminders(project, label, serve, tmp_path):
     splits = {"RTD_OCR": [row(n, video=video) for n in (1, 2)]}
     splits["PR_event_reminder"] = [row(n, reminder1="1.0", video=video) for n in (1, 2, 3)]
     files = {f"{task}/{n}": said(("Red.", 2)) for task in splits for n in (1, 2)} | {"PR_event_reminder/3": []}
-    entry = {"format": "omni-duplexeval", "annotations": write_release(project.folder / "release", splits)}
+    entry = {
+        "format": "omni-duplexeval",
+        "judge": "lexical",
+        "annotations": write_release(project.folder / "release", splits),
+    }
     project.config |= {
         "models": {"judge": serve(seeing_judge).model()},
         "systems": {"s": {"strategy": "imported", "path": write_responses(project.folder / "s", files)}},

@@ -62,7 +62,11 @@ def three_benchmarks(folder):
     (folder / "arena/media/v1.mp4").write_bytes(video.read_bytes())
     rows = [duplex.row(1, "Tell me when it is red.", video=video, reminder1="2", reminder2="3")]
     annotations = duplex.write_release(folder / "duplex", {"PR_event_reminder": rows})
-    return {"trace": trace, "arena": arena, "duplex": {"format": "omni-duplexeval", "annotations": str(annotations)}}
+    return {
+        "trace": trace,
+        "arena": arena,
+        "duplex": {"format": "omni-duplexeval", "judge": "lexical", "annotations": str(annotations)},
+    }
 
 
 def project_with(folder, benchmarks):

@@ -112,7 +112,7 @@ def test_systems_stay_apart_on_request_with_other_search_engines_and_where_laten
     plain = dict(project.config)
     searching = SWEEP | {"search": {"backend": "searxng"}}
     engines = {"search.api_base": ["http://127.0.0.1:9/a", "http://127.0.0.1:9/b"]}
-    duplex = {"format": "omni-duplexeval", "annotations": "data", "question": "text"}
+    duplex = {"format": "omni-duplexeval", "judge": "lexical", "annotations": "data", "question": "text"}
     for changes, expected in [
         ({"together": False}, False),
         ({"systems": {"s": searching | {"sweep": engines}}}, False),

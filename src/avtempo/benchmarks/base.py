@@ -5,7 +5,8 @@ stage is a module of its own, so that editing one reruns that stage alone:
 
     release.py   load(benchmark) -> Release
     grading.py   async grade(benchmark, case: Case, calls: Calls) -> JSON
-    scoring.py   score(benchmark, item, reference, response, result) -> {metric: value}
+    scoring.py   score(benchmark, item, reference, response, result) -> {metric: value},
+                 optional: score_as_written(benchmark, item, reference, response), for values that need no grader
     official.py  optional: read(benchmark, path, ids, left_out) -> list[Response] | None,
                  export(benchmark, responses, folder)
     embedded.py  optional: extract(benchmark, names, folder) -> {name: Path}, for media inside the annotations
@@ -35,7 +36,7 @@ from avtempo.benchmarks.totals import Total as Total
 from avtempo.core import hub, web
 from avtempo.core.errors import Stop
 from avtempo.core.files import digest
-from avtempo.core.items import Item, Kind, Reference, Response
+from avtempo.core.items import Grade, Item, Kind, Reference, Response
 from avtempo.core.prompts import Prompted
 from avtempo.core.settings import LocalPath, Location, Name, is_url, nearest
 from avtempo.media.sources.settings import Sources, Transcripts
@@ -166,8 +167,25 @@ class Benchmark(Prompted):
         return None if self.grader == self.embedded_grader else self.grader
 
     @property
+    def graders(self) -> dict[str, str]:
+        """The name of its normalizer, of its judge, or of each."""
+        return {"normalizer" if self.blind else "judge": self.grader}
+
+    @property
+    def grader_models(self) -> list[str]:
+        return [self.grader_model] if self.grader_model else []
+
+    @property
     def rules_first(self) -> bool:
-        """Whether the grader's model gets only the replies that the rules are unsure of."""
+        """Whether the normalizer's model gets only the replies that the rules are unsure of."""
+        return False
+
+    @property
+    def lacks_judge(self) -> bool:
+        return False
+
+    def needs_judge(self, reference: Reference) -> bool:
+        """For a format in which only the data tells whether an answer is open."""
         return False
 
     @property
@@ -216,6 +234,14 @@ class Benchmark(Prompted):
         return [
             Total(task, metric, (Term(1.0, (task,)),)) for task, metrics in self.metrics().items() for metric in metrics
         ]
+
+    def item_values(self, item: Item, reference: Reference, response: Response, grade: Grade) -> dict[str, float]:
+        """By metric. Without a usable grade, just the values that the reply gives as it is written."""
+        scoring = self.module("scoring")
+        values = scoring.score(self, item, reference, response, grade.result) if grade.status == "ok" else {}
+        if response.status == "ok" and hasattr(scoring, "score_as_written"):
+            return {**values, **scoring.score_as_written(self, item, reference, response)}
+        return values
 
     def choose(self, items: Sequence[Item]) -> list[Item]:
         """The items to run."""

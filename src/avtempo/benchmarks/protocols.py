@@ -1,67 +1,74 @@
-"""What benchmarks share that are scored either as their official code does it or carefully."""
+"""What benchmarks share that have an official scorer, whose figure stands beside ours."""
 
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from string import ascii_uppercase
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
-from avtempo.benchmarks.base import Benchmark, Metric
+from avtempo.benchmarks.base import Metric
+from avtempo.benchmarks.graders import Normalized
 from avtempo.core.files import write_text
 from avtempo.core.items import Response, Utterance
 from avtempo.core.records import BadRecord
 from avtempo.core.replies import MAX_REPLY_CHARS
 
+RELEASED = "_released"
+"""Ends the name of each metric of an official scorer."""
 _IDS_SHOWN = 5
 
 
-class TwoProtocols(Benchmark):
+class TwoProtocols(Normalized):
     scale = 100
-    embedded_grader = "rules"
-    grading_keys = frozenset[str]()
+    metric_version = 2
     released_rule: ClassVar[str] = ""
     """How the official code reads a reply. It ends the definition of each official metric."""
     careful_rule: ClassVar[str] = ""
     """The same for our reading."""
 
     protocol: Literal["released", "careful"] = "released"
-    """`released` asks and scores as the official code does, quirks included. `careful` mends those quirks."""
-
-    @property
-    def grader(self) -> str:
-        return self.embedded_grader
+    """What a system is shown. `released` asks as the official code does, quirks included, and `careful` mends those."""
 
     @property
     def is_released(self) -> bool:
         return self.protocol == "released"
 
-    def by_protocol(
-        self, *names: str, optional: bool = False, definitions: Mapping[str, str] = {}
-    ) -> tuple[Metric, ...]:
-        """Under `released`, each official metric has our careful reading beside it."""
+    @property
+    def gives_released_figures(self) -> bool:
+        return True
 
-        def defined(name: str, rule: str) -> str:
-            return f"{definitions.get(name, '')} {rule}".strip()
-
-        careful = [
-            Metric(name, ours=True, optional=optional, definition=defined(name, self.careful_rule)) for name in names
-        ]
-        if not self.is_released:
-            return tuple(careful)
-        official = (Metric(name, optional=optional, definition=defined(name, self.released_rule)) for name in names)
-        return (*official, *(one._replace(name=f"{one.name}_careful", rereads=one.name) for one in careful))
+    def both_readings(self, definitions: Mapping[str, str], *, optional: bool = False) -> tuple[Metric, ...]:
+        """Our metrics, and then the official scorer's."""
+        careful = (
+            Metric(
+                name, ours=not self.gives_released_figures, optional=optional, definition=f"{text} {self.careful_rule}"
+            )
+            for name, text in definitions.items()
+        )
+        released = (
+            Metric(name + RELEASED, released_form_of=name, optional=optional, definition=f"{text} {self.released_rule}")
+            for name, text in definitions.items()
+        )
+        return (*careful, *(released if self.gives_released_figures else ()))
 
     def signature(self) -> dict[str, str]:
         return {"protocol": self.protocol}
 
 
 class Grounding(TwoProtocols):
-    """Finding the spans that a sentence describes. The protocol bears only on how replies are read and scored."""
+    """Finding the spans that a sentence describes. There is no official way of asking."""
 
     kinds = frozenset({"ask"})
     blind = True
-    grading_keys = frozenset({"protocol"})
+    grading_keys = frozenset({"protocol", "normalizer"})
     missing_in_paper = "wrong"
+
+    protocol: Literal["released", "careful"] = "released"
+    """`careful` leaves out the official scorer's figures."""
+
+    @property
+    def gives_released_figures(self) -> bool:
+        return self.is_released
 
 
 class ByAccuracy(TwoProtocols):
@@ -70,15 +77,15 @@ class ByAccuracy(TwoProtocols):
 
     @property
     def accuracies(self) -> tuple[Metric, ...]:
-        return self.by_protocol("accuracy", definitions={"accuracy": "100 if the reply is right."})
+        return self.both_readings({"accuracy": "100 if the reply is right."})
 
     def metrics(self) -> Mapping[str, Sequence[Metric]]:
-        return {task: self.accuracies for tasks in self.groups.values() for task in tasks}
+        return dict.fromkeys((task for tasks in self.groups.values() for task in tasks), self.accuracies)
 
-    def accuracy_values(self, *, official: bool, careful: bool) -> dict[str, float]:
-        if self.is_released:
-            return {"accuracy": 100.0 * official, "accuracy_careful": 100.0 * careful}
-        return {"accuracy": 100.0 * careful}
+
+def answer_in(result: Mapping[str, Any]) -> Any:
+    """The verdicts that release 0.2 stored have it under another key."""
+    return result["answer"] if "answer" in result else result["read"]
 
 
 def lettered(options: Sequence[str]) -> list[str]:

@@ -9,8 +9,8 @@ class Metric(NamedTuple):
     better: Literal["higher", "lower"] | None = "higher"
     ours: bool = False
     """Whether its definition is ours, so that it cannot be compared with the paper's."""
-    rereads: str = ""
-    """The official metric that this one repeats with a careful reading of the replies. The report warns of a gap."""
+    released_form_of: str = ""
+    """The metric of which this is the official scorer's figure. It is this one that is set beside a paper's."""
     optional: bool = False
     """Whether some systems give nothing for it. If no reply does, failed items do not make it incomplete."""
     definition: str = ""

@@ -61,7 +61,7 @@ def _used_by(path: Path) -> Iterator[_PromptSet]:
         texts = {
             prompt: text
             for prompt, text in _built_in(benchmark).items()
-            if (benchmark.grader_model if benchmark.is_grader_prompt(prompt) else not benchmark.responses_from)
+            if (benchmark.grader_models if benchmark.is_grader_prompt(prompt) else not benchmark.responses_from)
         }
         yield _PromptSet(benchmark, benchmark.format.rpartition(":")[2], f"the benchmark {name}", texts, name)
     for name in config.used_systems():

@@ -17,6 +17,10 @@ class ItemError(Exception):
     """This item can never work. It gets a row with the reason, and the run goes on."""
 
 
+class Unread(ItemError):
+    """The rules cannot tell what a reply says, and there is no normalizer to ask."""
+
+
 class TransientError(Exception):
     """Trouble that may pass. It is retried and never cached."""
 

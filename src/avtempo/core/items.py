@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 Kind = Literal["ask", "watch", "narrate"]
 AnswerKind = Literal["choice", "yes_no", "count", "moment", "span", "spans"]
-Status = Literal["ok", "failed", "no_media", "unsupported"]
+Status = Literal["ok", "failed", "no_media", "unsupported", "unread"]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from avtempo.benchmarks.base import Case
 from avtempo.benchmarks.reporting import Column
-from avtempo.core.items import Response, Utterance
+from avtempo.core.items import Grade, Response, Utterance
 from avtempo.models.calls import Calls
 from avtempo.models.endpoint import Endpoints
 from avtempo.report.bootstrap import TIE, Floats, weighted_mean
@@ -37,7 +37,7 @@ class ConstantScore:
 
 async def _item_values(results: Results, replies: Mapping[str, str]) -> dict[str, Floats]:
     benchmark, endpoints = results.benchmark, Endpoints({})
-    grade, score = benchmark.module("grading").grade, benchmark.module("scoring").score
+    grade = benchmark.module("grading").grade
     values: dict[str, Floats] = defaultdict(lambda: np.full(len(results.items), np.nan))
     for index, item in enumerate(results.items):
         if item.task in replies and (reference := results.references.get(item.id)):
@@ -45,15 +45,17 @@ async def _item_values(results: Results, replies: Mapping[str, str]) -> dict[str
             response = Response(item.id, utterances=(Utterance(text, time, time),) if text else ())
             case = Case(item, response, None if benchmark.blind else reference)
             result = await grade(benchmark, case, Calls(endpoints, item.id))
-            for metric, value in score(benchmark, item, reference, response, result).items():
+            for metric, value in benchmark.item_values(
+                item, reference, response, Grade(NAME, item.id, result=result)
+            ).items():
                 values[metric][index] = value
     return values
 
 
 def constant_scores(results: Results) -> dict[Column, ConstantScore]:
-    """Graded and scored as any reply. Nothing, where the format has no `best_constant` or a model would be paid."""
+    """Graded and scored as any reply. A format's `best_constant` gives only replies that need no model to grade."""
     find = getattr(results.benchmark.module("scoring"), "best_constant", None)
-    if find is None or results.benchmark.grader_model:
+    if find is None:
         return {}
     replies = find(
         results.benchmark, [item for item in results.items if item.id in results.references], results.references
@@ -63,7 +65,9 @@ def constant_scores(results: Results) -> dict[Column, ConstantScore]:
     scores = {}
     for column, total in results.totals.items():
         given = {replies.get(task) for term in total.terms for task in term.tasks}
-        if None not in given and (value := weighted_mean(results.parts(total), values[total.metric.name])) is not None:
+        if total.metric.released_form_of or None in given:  # an official scorer may be fooled by a cleverer constant
+            continue
+        if (value := weighted_mean(results.parts(total), values[total.metric.name])) is not None:
             scores[column] = ConstantScore(results.name, *column, value, given.pop() if len(given) == 1 else "")
     return scores
 

@@ -59,7 +59,7 @@ def index(results: Results, flags: list[list[str]], scores: list[list[list[float
     return {
         "scale": results.benchmark.scale,
         "digits": results.digits,
-        "grader": "Normalized" if results.benchmark.blind else "Verdict",
+        "grader": "Verdict" if "judge" in results.benchmark.graders else "Normalized",
         "systems": results.systems,
         "metrics": [(task, [one._asdict() for one in metrics[task]]) for task in results.main_metrics],
         "pools": _pools(results),

@@ -76,7 +76,11 @@ def lead(numbers: Numbers, column: Column) -> Lead:
     if ahead := [pair.other for pair in tested if advantage(numbers.results, pair) < -TIE]:
         return Lead(column, best, "no", "bad", gap, f"behind {some(ahead, 2)} on shared items")
     if close := [name for name, pair in pairs if gap_verdict(pair) == UNCLEAR]:
-        return Lead(column, best, UNCLEAR, "unsure", gap, f"vs {some(close, 2)}" * (close[0] != numbers.baseline))
+        doubts = [f"vs {some(close, 2)}"] if close[0] != numbers.baseline else []
+        doubts += (
+            ["with unread replies"] if any(pair and pair.n_unread for name, pair in pairs if name in close) else []
+        )
+        return Lead(column, best, UNCLEAR, "unsure", gap, ", ".join(doubts))
     if any(gap_verdict(pair) == TOO_FEW for _, pair in pairs):
         return Lead(column, best, TOO_FEW, "unsure", gap)
     if unscored:
@@ -100,6 +104,8 @@ def missing(results: Results) -> Iterator[str]:
     for lack, systems in alike.items():
         who = "Each system" if len(systems) == len(results.systems) > 1 else ", ".join(systems)
         yield f"{who} {'each have' if ',' in who else 'has'} no score on {lack}."
+    if any(status == "unread" for scores in results.scores.values() for status, _ in scores.unscored.values()):
+        yield "The rules cannot tell what an unread reply says. To have a model read them, add `normalizer: MODEL`."
     if faults := results.notes["faults"]:
         yield f"{counted(len(faults), 'bad record')} in the annotations had to be skipped."
 

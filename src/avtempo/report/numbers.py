@@ -21,7 +21,8 @@ from avtempo.report.bootstrap import (
     reindexed,
     weighted_mean,
 )
-from avtempo.report.results import ABSENT, SCORED, Results
+from avtempo.report.results import ABSENT, SCORED, UNREAD, Results
+from avtempo.report.unread import p_at_the_bad_end
 
 NumberStatus = Literal["complete", "incomplete", "unsupported", "not_applicable"]
 
@@ -45,6 +46,9 @@ class Number:
     status: NumberStatus
     value_missing_as_zero: float | None
     n_sources: int
+    n_unread: int = 0
+    value_unread_wrong: float | None = None
+    value_unread_right: float | None = None
 
     @property
     def incomplete(self) -> bool:
@@ -72,6 +76,8 @@ class Comparison:
     n: int
     n_total: int
     n_sources: int
+    n_unread: int = 0
+    """Items with an unread reply on either side. `p` holds however they would have scored."""
 
     @property
     def significant(self) -> bool:
@@ -119,10 +125,11 @@ class Numbers:
         return sorted((one for one in numbers if one.value is not None), key=lambda one: sign * (one.value or 0))
 
     def with_missing_as_zero(self, system: str, column: Column) -> Estimate:
-        total, settings = self.results.totals[column], self.results.config.report
+        total = self.results.totals[column]
         values, states = self.results.scores[system].series(total.metric.name)
-        series = np.where(states == ABSENT, np.nan, np.nan_to_num(values))[None]
-        return estimate(self.results.parts(total), self.results.sources, series, settings.resamples, settings.seed)[0]
+        return self.results.estimate(
+            self.results.parts(total), np.where(states == ABSENT, np.nan, np.nan_to_num(values))
+        )
 
     def _values(self, total: Total, system: str, other: str | None = None) -> Floats:
         values = self.results.scores[system].series(total.metric.name).values
@@ -159,7 +166,7 @@ class Numbers:
                 family[index] = replace(family[index], p_holm=adjusted)
 
     def _number(self, total: Total, parts: list[Part], system: str, found: Estimate) -> Number:
-        values, states = self.results.scores[system].series(total.metric.name)
+        values, states = series = self.results.scores[system].series(total.metric.name)
         own = states[np.concatenate([part.items for part in parts])]
         n, n_total = int(np.count_nonzero(own == SCORED)), int(np.count_nonzero(own != ABSENT))
         status: NumberStatus = "complete" if found.value is not None else "not_applicable"
@@ -176,7 +183,13 @@ class Numbers:
         if total.metric.ours:
             signature += "|definition:ours"
         place = name, system, total.task, total.metric.name
-        return Number(*place, found.value, found.low, found.high, n, n_total, signature, status, floor, found.sources)
+        number = Number(*place, found.value, found.low, found.high, n, n_total, signature, status, floor, found.sources)
+        if status != "incomplete" or not (n_unread := int(np.count_nonzero(own == UNREAD))):
+            return number
+        if total.metric.better != "higher":
+            return replace(number, n_unread=n_unread)
+        wrong, right = (weighted_mean(parts, series.with_unread_as(end)) for end in (0, self.results.benchmark.scale))
+        return replace(number, n_unread=n_unread, value_unread_wrong=wrong, value_unread_right=right)
 
     def _comparison(
         self, total: Total, parts: list[Part], system: str, other: str, found: Estimate
@@ -185,8 +198,11 @@ class Numbers:
         if found.value is None or any(self.get(name, column).value is None for name in (system, other)):
             return None
         items = np.concatenate([part.items for part in parts])
-        ours, theirs = (self.results.scores[name].series(total.metric.name).states[items] for name in (system, other))
+        first, second = (self.results.scores[name].series(total.metric.name) for name in (system, other))
+        ours, theirs = first.states[items], second.states[items]
         n = int(np.count_nonzero((ours == SCORED) & (theirs == SCORED)))
         n_total = int(np.count_nonzero((ours != ABSENT) & (theirs != ABSENT)))
-        place = self.results.name, *column, system, other
-        return Comparison(*place, found.value, found.low, found.high, found.p, None, n, n_total, found.sources)
+        n_unread = int(np.count_nonzero((ours == UNREAD) | (theirs == UNREAD)))
+        p = p_at_the_bad_end(found, (first, second), total, self.results, parts)
+        place, counts = (self.results.name, *column, system, other), (n, n_total, found.sources, n_unread)
+        return Comparison(*place, found.value, found.low, found.high, p, None, *counts)

@@ -55,7 +55,8 @@ def _follows_paper(results: Results, number: Number) -> bool:
     """Whether all that the number lacks is replies, which its paper has a rule for. No rule covers a whole task."""
     total, scores = results.totals[number.task, number.metric], results.scores[number.system]
     states = scores.series(number.metric).states
-    lacking = [index for index in results.items_of((number.task, number.metric)).tolist() if index in scores.unscored]
+    items = results.items_of((number.task, number.metric)).tolist()
+    lacking = [index for index in items if index in scores.unscored and states[index] != SCORED]
     return (
         number.incomplete
         and results.benchmark.missing_in_paper is not None
@@ -106,6 +107,7 @@ def _verdict(ours: Estimate, printed: str, *, can_match: bool) -> str:
 
 def _compare(numbers: Numbers, system: str, figure: Printed, remarks: str) -> PublishedComparison:
     results, column = numbers.results, (figure.task, figure.metric)
+    column = results.released.get(column, column)
     number, rule = numbers.get(system, column), results.benchmark.missing_in_paper
     ours, follows_paper = Estimate(number.value, number.ci_low, number.ci_high), _follows_paper(results, number)
     if follows_paper and rule == "wrong":
@@ -158,10 +160,14 @@ def published_grid(results: Results, found: Sequence[PublishedComparison]) -> Ta
     order = {column: place for place, column in enumerate(dict.fromkeys([*results.columns, *results.totals]))}
     grid: dict[Column, dict[str, Cell]] = {}
     footnotes: dict[str, int] = {}
-    for one in sorted(found, key=lambda one: order[one.task, one.metric]):
-        column, remark = (one.task, one.metric), remarks[one.system]
+
+    def printed_column(one: PublishedComparison) -> Column:
+        return one.task, results.totals[one.task, one.metric].metric.released_form_of or one.metric
+
+    for one in sorted(found, key=lambda one: order[printed_column(one)]):
+        column, remark = printed_column(one), remarks[one.system]
         noted = (
-            results.column_name((it.task, it.metric)) for it in found if (it.system, it.note) == (one.system, one.note)
+            results.column_name(printed_column(it)) for it in found if (it.system, it.note) == (one.system, one.note)
         )
         texts = [
             one.note and f"{one.published_as}, {', '.join(noted)}: {one.note}",
@@ -183,6 +189,7 @@ def published_grid(results: Results, found: Sequence[PublishedComparison]) -> Ta
         "A figure marked = matches the printed digits. Any other has the printed figure in parentheses, which is "
         "within our 95% interval (~), outside it (!) or not comparable (?)."
     )
+    key += " These are the official scorer's figures." if results.released else ""
     key += " A dash alone: no printed figure is known." * (len(found) < len(grid) * len(systems))
     header = cells("", *(system_cell(results, system) for system in systems))
     lines = [f"[{number}] {text.removesuffix('.')}." for text, number in footnotes.items()]

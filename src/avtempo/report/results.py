@@ -1,6 +1,7 @@
 """One benchmark's artifacts, with every system's scores lined up item by item."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,15 +12,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from avtempo.benchmarks.base import Total
+from avtempo.benchmarks.protocols import RELEASED
 from avtempo.benchmarks.reporting import Column, report_hooks
 from avtempo.core import tables
 from avtempo.core.items import Item, Reference, Response
 from avtempo.media.info import MediaInfo
-from avtempo.report.bootstrap import Floats, Indices, Part
+from avtempo.report.bootstrap import Estimate, Floats, Indices, Part, estimate, reindexed
 from avtempo.report.inputs import ReportConfig
 from avtempo.report.shareable import Shareable
 
-ABSENT, SCORED, UNSCORED, UNSUPPORTED = range(4)
+ABSENT, SCORED, UNSCORED, UNSUPPORTED, UNREAD = range(5)
 
 
 class Series(NamedTuple):
@@ -28,21 +30,34 @@ class Series(NamedTuple):
     values: Floats
     states: NDArray[np.int8]
 
+    def with_unread_as(self, value: float) -> Floats:
+        return np.where(self.states == UNREAD, value, self.values)
+
+
+def _todays_name(name: str, stored: Collection[str], current: Collection[str]) -> str:
+    """Release 0.2 gave the official scorer's figure the plain name, and ours a suffix."""
+    plain = name.removesuffix("_careful")
+    if f"{plain}_careful" not in stored or plain + RELEASED not in current:
+        return name
+    return plain + RELEASED if name == plain else plain
+
 
 class Scores:
     """One system's `scores.parquet`."""
 
-    def __init__(self, path: Path, position: dict[str, int], shareable: Shareable) -> None:
+    def __init__(self, path: Path, position: dict[str, int], shareable: Shareable, metrics: Collection[str]) -> None:
         self.signature: dict[str, str] = tables.read_notes(path)["signature"]
         self._count = len(position)
         scores: pd.DataFrame = tables.read_arrow(path, ["id", "metric", "value", "status", "reason"]).to_pandas()
         scores["item"] = scores["id"].map(position).astype(np.intp)
         has_value = scores["value"].notna()
-        scores["state"] = np.select([has_value, scores["status"] == "unsupported"], [SCORED, UNSUPPORTED], UNSCORED)
+        known = [has_value, scores["status"] == "unsupported", scores["status"] == "unread"]
+        scores["state"] = np.select(known, [SCORED, UNSUPPORTED, UNREAD], UNSCORED)
         self.metrics: dict[str, Series] = {}
         for metric, rows in scores.groupby("metric", sort=False):
             values, states = self.metrics[str(metric)] = self.series(str(metric))
             values[rows["item"]], states[rows["item"]] = rows["value"], rows["state"]
+        self.metrics = {_todays_name(name, self.metrics, metrics): one for name, one in self.metrics.items()}
         unscored = scores.loc[~has_value, ["item", "status", "reason"]].itertuples(index=False, name=None)
         self.unscored: dict[int, tuple[str, str]] = {
             item: (status, shareable.text(reason)) for item, status, reason in unscored
@@ -72,8 +87,9 @@ class Results:
         )
         self.position = {item.id: index for index, item in enumerate(self.items)}
         self.references = {row.id: row for row in tables.read(self.folder / name / "references.parquet", Reference)}
+        metrics = {metric.name for own in self.benchmark.metrics().values() for metric in own}
         self.scores = {
-            system: Scores(self.folder / name / system / "scores.parquet", self.position, self.shareable)
+            system: Scores(self.folder / name / system / "scores.parquet", self.position, self.shareable, metrics)
             for system in self.systems
         }
 
@@ -90,6 +106,10 @@ class Results:
 
     def parts(self, total: Total) -> list[Part]:
         return [Part(term.weight, self.members(term.tasks, total.facet)) for term in total.terms]
+
+    def estimate(self, parts: Sequence[Part], values: Floats) -> Estimate:
+        items, local, sources = reindexed(parts, self.sources)
+        return estimate(local, sources, values[items][None], self.config.report.resamples, self.config.report.seed)[0]
 
     def is_unsupported(self, total: Total, states: NDArray[np.int8]) -> bool:
         """Whether the system with these states cannot do one of the total's tasks, so that the total has no value."""
@@ -122,6 +142,12 @@ class Results:
         chosen = (column if column in self.totals else first.get(column[0]) for column in self.benchmark.main_columns())
         return list(dict.fromkeys(filter(None, chosen))) or list(first.values())
 
+    @cached_property
+    def released(self) -> dict[Column, Column]:
+        """The official scorer's figure for each number that has one."""
+        forms = ((total.task, total.metric.released_form_of, column) for column, total in self.totals.items())
+        return {(task, metric): column for task, metric, column in forms if metric}
+
     def column_name(self, column: Column) -> str:
         """Without the task or the metric, where all the main columns share it."""
         task, metric = column
@@ -145,11 +171,18 @@ class Results:
         return 3 if self.benchmark.scale == 1 else 1
 
     @property
+    def grader_names(self) -> dict[str, str]:
+        """By role: its litellm name, unless it is embedded."""
+        benchmark = self.benchmark
+        names = {
+            role: self.config.models[name].model if name in benchmark.grader_models else name
+            for role, name in benchmark.graders.items()
+        }
+        return names | ({"normalizer": f"rules, then {names['normalizer']}"} if benchmark.rules_first else {})
+
+    @property
     def grader_name(self) -> str:
-        """Its litellm name, unless it is embedded."""
-        model = self.benchmark.grader_model
-        name = self.config.models[model].model if model else self.benchmark.grader
-        return f"rules, then {name}" if self.benchmark.rules_first else name
+        return ", ".join(self.grader_names.values())
 
     @cached_property
     def media(self) -> dict[str, MediaInfo]:

@@ -44,7 +44,10 @@ def number_cell(number: Number, digits: int) -> Cell:
     if not number.incomplete:
         return Cell(text, bounds, values=values)
     warning = f"n = {number.n:,}/{number.n_total:,}"
-    if number.value_missing_as_zero is not None:
+    if number.value_unread_wrong is not None:
+        warning += f"; {fixed(number.value_unread_wrong, digits)} to {fixed(number.value_unread_right, digits)}"
+        values |= {"unread_wrong": number.value_unread_wrong, "unread_right": number.value_unread_right}
+    if number.value_missing_as_zero is not None and number.n + number.n_unread < number.n_total:
         warning += f"; {fixed(number.value_missing_as_zero, digits)} with the rest as 0"
     return Cell(text + INCOMPLETE, bounds, warning, values=values)
 
@@ -80,6 +83,8 @@ def legend(numbers: Numbers, columns: Sequence[Column]) -> Iterator[str]:
     shown = [numbers.get(system, column) for column in columns for system in numbers.results.systems]
     if any(one.incomplete for one in shown):
         yield f"{INCOMPLETE} Incomplete: some items have no score, and may be the hard ones."
+    if any(one.value_unread_wrong is not None for one in shown):
+        yield "X to Y: the score with all unread replies wrong, and with all of them right."
     if any(one.ci_low is not None and one.ci_low == one.ci_high for one in shown):
         yield "An interval of no width means that all videos scored alike, not that the value is certain."
     if any(one.value is None and not one.incomplete for one in shown):
@@ -187,6 +192,8 @@ def comparison_table(numbers: Numbers) -> Table:
         "A paired bootstrap over source videos, on the items that both systems were scored on. Holm's correction "
         f"covers {covered}. A gap is called real where the corrected p is under 0.05 and there are at least "
         f"{FEW_SOURCES} videos. The intervals are not corrected.",
+        *["Where replies are unread, p is no less than with all of them against the gap."]
+        * any(pair.n_unread for pair in pairs),
         *[f"{INCOMPLETE} Incomplete."] * any(pair.n < pair.n_total for pair in pairs),
         *[OURS] * any(results.totals[pair.task, pair.metric].metric.ours for pair in pairs),
     ]

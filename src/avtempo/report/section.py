@@ -7,7 +7,6 @@ from avtempo.benchmarks.reporting import Column, Plot
 from avtempo.core import layout
 from avtempo.report import constant, findings, pace, score_tables, sweeps, usage
 from avtempo.report.agreement import GraderPair
-from avtempo.report.careful import careful_table, careful_warnings
 from avtempo.report.explorer import Explorer
 from avtempo.report.exports import export, plain_numbers, write_csv
 from avtempo.report.labels.check import judge_check
@@ -16,6 +15,7 @@ from avtempo.report.media_links import MediaLinks
 from avtempo.report.numbers import Numbers
 from avtempo.report.plot import Plotter, panel_title
 from avtempo.report.published import compare_with_published, published_grid, published_table, verdict_counts
+from avtempo.report.released import released_lines, released_table
 from avtempo.report.table import Cell, Table, fixed
 
 
@@ -41,11 +41,11 @@ class Section:
             *findings.few_sources(numbers, results.columns),
             *results.caveats(),
             *[pace.CAVEAT] * any(results.config.systems[name].clock_name != "paused" for name in results.systems),
-            *careful_warnings(numbers),
             *constant.beaten_lines(numbers, self.constants),
         ]
         self.remarks = [
             *verdict_counts(self.published),
+            *released_lines(numbers),
             *findings.oddities(results),
             *usage.flag_lines(self.explorer.usages),
             *usage.unsure_lines(results, self.explorer.usages),
@@ -68,7 +68,7 @@ class Section:
         yield from sweeps.ablation_grids(self.numbers)
         yield self.published_grid
         yield pace.clock_table(self.numbers, usages)
-        yield careful_table(self.numbers, self.constants)
+        yield released_table(self.numbers)
         for pair in self.pairs:
             yield from pair.tables()
         yield from label_tables(self.labels)
@@ -105,7 +105,7 @@ class Section:
         results = self.results
         folder = results.folder / layout.REPORT / "tables" / self.name
         context = [results.config.note, *results.caveats(), *findings.subset(results), *self.missing]
-        grader = f"{'Normalizer' if results.benchmark.blind else 'Judge'}: {results.grader_name}."
+        grader = " ".join(f"{role.capitalize()}: {name}." for role, name in results.grader_names.items())
         for table in (self.main, *self.shown, *self.folded):
             title = f"{table.title}: {results.benchmark.title} ({self.name})."
             caption = [title, grader, *table.notes, *table.footnotes, *context]

@@ -1,8 +1,10 @@
-"""`avtempo view`: the report and the media that it lists, on the loopback address, and nothing else."""
+"""`avtempo view`: the report and the media that it lists, on the loopback address, to whoever has the token."""
 
+import asyncio
 import json
 import mimetypes
 import re
+import secrets
 import socket
 from contextlib import suppress
 from functools import lru_cache
@@ -21,6 +23,7 @@ _TEXT = {".md", ".tex", ".txt"}
 _HEADERS = {
     "Cache-Control": "no-cache",
     "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
 
@@ -55,16 +58,35 @@ def _locate(results: Path, request: web.Request) -> tuple[Path, str]:
     return path, f"{kind}; charset=utf-8" if kind.startswith("text/") else kind
 
 
+async def _serve_until_cancelled(application: web.Application, listener: socket.socket, greeting: str) -> None:
+    # A paused video keeps its request open, and must not hold up Ctrl-C.
+    runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.1)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener).start()
+        print(greeting, flush=True)
+        await asyncio.Event().wait()
+    finally:
+        await runner.cleanup()
+
+
 def serve(results: Path, port: int) -> None:
     """Serve until interrupted. Port 0 takes any free one."""
+    token = secrets.token_hex(24)
+    cookie = f"avtempo-{secrets.token_hex(4)}"  # a browser shares cookies between ports, and so between reports
 
     async def respond(request: web.Request) -> web.StreamResponse:
         if not _OWN_HOST.fullmatch(request.headers.get("Host", "")):
             raise web.HTTPForbidden(text="Open this page as localhost or 127.0.0.1")
+        given = request.query.get("token") or request.cookies.get(cookie, "")
+        if not secrets.compare_digest(given.encode(errors="replace"), token.encode()):
+            raise web.HTTPForbidden(text="Open the whole address that `avtempo view` printed, with its token")
         with suppress(OSError, ValueError, KeyError):
             path, kind = _locate(results, request)
             if path.is_file():
-                return _ExactFile(path, headers=_HEADERS | {"Content-Type": kind})
+                response = _ExactFile(path, headers=_HEADERS | {"Content-Type": kind})
+                response.set_cookie(cookie, token, httponly=True, samesite="Strict")
+                return response
         raise web.HTTPNotFound
 
     if not (results / layout.PAGE).is_file():
@@ -76,10 +98,11 @@ def serve(results: Path, port: int) -> None:
     except (OSError, OverflowError) as error:
         raise Stop(f"Port {port} cannot be used: {error}. Choose another with --port.") from error
     host, port = listener.getsockname()
-    print(f"The report is at http://{host}:{port}/ until you press Ctrl-C.")
-    print(f"From another machine, first run: ssh -L {port}:{host}:{port} THIS-MACHINE", flush=True)
     application = web.Application()
     application.router.add_get("/{name:.*}", respond)
-    # A paused video keeps its request open, and must not hold up Ctrl-C.
-    web.run_app(application, sock=listener, print=None, access_log=None, handle_signals=False, shutdown_timeout=0.1)
-    raise KeyboardInterrupt  # run_app has caught it
+    greeting = (
+        f"The report is at http://{host}:{port}/?token={token} until you press Ctrl-C.\n"
+        f"From another machine, first run: ssh -L {port}:{host}:{port} THIS-MACHINE"
+    )
+    # `asyncio.run` turns Ctrl-C into a cancellation, so that it is never raised in the middle of a request.
+    asyncio.run(_serve_until_cancelled(application, listener, greeting))

@@ -23,7 +23,7 @@ _SPENT = ["cost", "input_tokens", "output_tokens"]
 
 
 def reply_flags(item: Item, response: Response, grade: Grade) -> list[str]:
-    """The model's own failings, and whether the rules were unsure. Such a reply is an answer, and is scored."""
+    """The model's own failings, and whether the normalizer had to read it. Such a reply is an answer, and is scored."""
     if response.status != "ok":
         return []
     endings = {call.finish for call in response.calls}
@@ -135,15 +135,10 @@ def flag_lines(usages: dict[str, Usage]) -> Iterator[str]:
 
 
 def unsure_lines(results: Results, usages: dict[str, Usage]) -> Iterator[str]:
-    fate = "They count as invalid"
-    if "normalizer" in results.benchmark.grading_keys:
-        fate += "; normalizer: [rules, MODEL] has a model read them"
-    if results.benchmark.rules_first:
-        fate = f"They went to {results.benchmark.grader}"
-    for system, usage in usages.items():
+    for system, usage in usages.items() if results.benchmark.rules_first else ():
         if count := usage.reply_flags["unsure"]:
-            replies = counted(usage.replies, "reply", "replies")
-            yield f"{system}: the rules were unsure of {count:,} of {replies}. {fate}."
+            replies, model = counted(usage.replies, "reply", "replies"), results.benchmark.graders["normalizer"]
+            yield f"{system}: the rules were unsure of {count:,} of {replies}. They went to {model}."
 
 
 def _latency(latencies: list[float]) -> list[Cell]:
@@ -178,8 +173,9 @@ def usage_table(results: Results, usages: dict[str, Usage]) -> Table:
 
 
 def outcome_table(results: Results, usages: dict[str, Usage]) -> Table:
-    statuses = ("failed", "no_media", "unsupported")
-    shown = REPLY_FLAGS if results.benchmark.blind else REPLY_FLAGS[:-1]
+    is_normalized = "normalizer" in results.benchmark.graders
+    statuses = ("failed", "no_media", "unsupported", *(["unread"] if is_normalized else []))
+    shown = REPLY_FLAGS if is_normalized else REPLY_FLAGS[:-1]
     rows = []
     for system, usage in usages.items():
         unscored = Counter(status for status, _ in results.scores[system].unscored.values())

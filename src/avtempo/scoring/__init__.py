@@ -4,3 +4,4 @@ from pathlib import Path
 
 JUDGE_PROMPTS = Path(__file__).parent / "prompts"
 """The `shared_prompt_folder` of a benchmark that uses `judge.Judge`."""
+NORMALIZER_PROMPTS = JUDGE_PROMPTS / "normalizer"

@@ -68,6 +68,8 @@ _ANYWAY = pattern(r"\b(?:but|however|still|best guess|estimate)\b|但|不过")
 _NOTICES_NONE = pattern(r"(?:yes|no)[,.] i can(?: ?not|'t) (?:hear|see|detect|notice|find) any")
 _SAYS_MORE = pattern(r"\d|\bany\b|[.。!\n:] ?\w")
 _NOTHING = pattern(r"\W*+(?:none|null|n/a|unknown|unsure|not sure|unclear|无|未知|不确定)\W*+")
+_GUESS = r"(?:yes|no|[\d.:]++ ?(?:s|secs?|seconds?)?(?: ?(?:-|to) ?[\d.:]++ ?(?:s|secs?|seconds?)?)?)"
+_ONLY_GUESSES = pattern(rf"\W*+{_GUESS}(?:, {_GUESS}){{0,20}},? or {_GUESS}(?:,? or {_GUESS}){{0,20}}\W*+")
 _CORRECTION = pattern(r"\b(?:actually|wait,|correction|second thought|instead|i meant?\b)|其实|更正|不对")
 
 
@@ -92,6 +94,8 @@ def read(form: Form, reply: str) -> Reading:
     # A refusal is plain only if it is all that the reply says.
     if not text or _NOTHING.fullmatch(text) or (_refuses(plain(text)) and not _SAYS_MORE.search(text)):
         raise NoAnswer("declines to answer" if text else "is empty")
+    if _ONLY_GUESSES.fullmatch(text) and not form.is_text:
+        raise NoAnswer("gives several answers")
     return _announced(form, text) or _read(form, text)
 
 
@@ -183,7 +187,7 @@ def _read_json(form: Form, text: str, regions: list[Region]) -> Reading:
         except Unsure as unsure:
             reason = unsure
     if not readings or (form.is_list and one_by_one and len(readings) < len(values)):
-        raise reason
+        raise Unsure(str(reason)) if _prose(text, regions).strip() or len(regions) > 1 else reason
     return _undisputed(_agreed(readings), _prose(text, regions))
 
 
@@ -218,7 +222,8 @@ def _checked(value: Any, source: str) -> Reading:
     else:
         answer = (value if value.strip() else None) if isinstance(value, str) else checked_seconds(value)
     if answer is None:
-        raise Unsure("is empty, or has a time that is no number or a span that ends before it starts")
+        plainly = NoAnswer if source == "JSON" else Unsure
+        raise plainly("is empty, or has a time that is no number or a span that ends before it starts")
     return Reading(answer, f"read from {source}")
 
 

@@ -1,13 +1,15 @@
 """Normalize or judge the responses of all systems, in one job, so that the grader is loaded once."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from avtempo.benchmarks.base import Case
 from avtempo.core import layout, tables
-from avtempo.core.errors import ItemError, TransientError
+from avtempo.core.errors import ItemError, TransientError, Unread
 from avtempo.core.files import digest
 from avtempo.core.items import Grade, Item, Reference, Response, Status
 from avtempo.media.info import MediaError, MediaInfo
@@ -25,7 +27,9 @@ class _Grading:
         responses: Mapping[str, Mapping[str, Response]],
         references: Mapping[str, Reference],
         media: Mapping[str, MediaInfo],
+        unfinished: Callable[[str], set[str]],
     ) -> None:
+        self._unfinished = unfinished
         self._job, self._responses, self._references, self._media = job, responses, references, media
         self._grade = job.benchmark.module("grading").grade
         self.endpoints = job.endpoints()
@@ -71,6 +75,12 @@ class _Grading:
         calls = Calls(self.endpoints, item.id)
         try:
             result = await self._grade(self._job.benchmark, case, calls)
+        except Unread as reason:
+            if item.id not in self._unfinished(system):
+                return Grade(system, item.id, "unread", str(reason))
+            # That it came to no answer is the model's own doing, so it scores as a reply that says nothing.
+            silent = case._replace(response=replace(case.response, utterances=()))
+            result = await self._grade(self._job.benchmark, silent, calls) | {"why": "ends before it gives an answer"}
         except (ItemError, TransientError) as error:
             if isinstance(error, TransientError):
                 self.transient.append(f"{item.id} of {system}: {error}")
@@ -79,14 +89,23 @@ class _Grading:
         return Grade(system, item.id, result=result, calls=tuple(calls.made))
 
 
+def _unfinished(responses: Path) -> set[str]:
+    """The ids of those that were refused, or ran out of the tokens that the user allowed."""
+    rows = tables.read_arrow(responses, ["id", "calls.list.element.finish"]).to_pylist()
+    return {row["id"] for row in rows if row["calls"] and row["calls"][-1]["finish"] in ("length", "refused")}
+
+
 def _signature(job: JobSpec, compression: set[str]) -> dict[str, str]:
-    benchmark = job.benchmark
-    grader = benchmark.grader
-    if benchmark.grader_model:
-        prompts = benchmark.prompt_digests_of(grader=True)
-        grader = f"{model_signature(job.models[grader])}+{digest(prompts)[:6]}"
-        grader = ",".join([grader, *sorted(compression)])
-    return {"normalizer" if benchmark.blind else "judge": grader}
+    benchmark, prompts = job.benchmark, job.benchmark.prompt_digests_of(grader=True)
+
+    def signed(role: str, grader: str) -> str:
+        if grader not in benchmark.grader_models:
+            return grader
+        # Where there may be two graders, the start of a prompt's name says whose it is.
+        own = {name: text for name, text in prompts.items() if name.startswith("judge") == (role == "judge")} or prompts
+        return ",".join([f"{model_signature(job.models[grader])}+{digest(own)[:6]}", *sorted(compression)])
+
+    return {role: signed(role, grader) for role, grader in benchmark.graders.items()}
 
 
 def grade(
@@ -97,12 +116,14 @@ def grade(
     media_path: Path | None,
     output: Path,
 ) -> None:
+    paths = {path.parent.name: path for path in responses_paths}
     responses = {
-        path.parent.name: {row.id: row for row in tables.read(path, Response, leave_out=("calls", "trace"))}
-        for path in responses_paths
+        system: {row.id: row for row in tables.read(path, Response, leave_out=("calls", "trace"))}
+        for system, path in paths.items()
     }
     references = {row.id: row for row in tables.read(references_path, Reference)} if references_path else {}
-    grading = _Grading(job, responses, references, read_media(job.results, media_path))
+    unfinished = cache(lambda system: _unfinished(paths[system]))
+    grading = _Grading(job, responses, references, read_media(job.results, media_path), unfinished)
     asyncio.run(grading.run(tables.read(items_path, Item)))
     job.give_up_on("responses could not be graded", sorted(grading.transient), RETRY_ADVICE, transient=True)
     grades = sorted(grading.grades, key=lambda row: (row.system, row.id))

@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from avtempo.benchmarks.base import Release
+from avtempo.benchmarks.graders import JUDGE_ADVICE
 from avtempo.benchmarks.loading import with_template
 from avtempo.core import tables
 from avtempo.core.errors import Stop
@@ -26,6 +27,11 @@ def ingest(job: JobSpec, items_path: Path, references_path: Path) -> None:
     if not items:
         raise Stop(f"{job.name}: {benchmark.annotations} holds no usable record.")
     references = [reference for reference in release.references if reference.id in chosen]
+    if job.unjudged and (open_ids := [reference.id for reference in references if benchmark.needs_judge(reference)]):
+        raise Stop(
+            f"{job.unjudged[0]}: `judge:` is missing, and {len(open_ids):,} of the answers are open, such as that of "
+            f"id {open_ids[0]}. {JUDGE_ADVICE}."
+        )
     for notice, count in Counter(reference.notice for reference in references if reference.notice).items():
         warn(f"{job.name}: {count:,} of the records: {notice}.")
 

@@ -19,15 +19,13 @@ def _scores(
     skipped: Sequence[tuple[str, str]],
 ) -> Iterator[Score]:
     """A metric that does not apply to a response has no row. One that could not be worked out has no value."""
-    measure = benchmark.module("scoring").score
     for item in items:
         grade = grades[item.id]
-        if grade.status == "ok":
-            values = measure(benchmark, item, references[item.id], responses[item.id], grade.result)
-            yield from (Score(item.id, item.task, metric, float(value)) for metric, value in values.items())
-        else:
-            metrics = benchmark.metrics_of(item.id, item.task)
-            yield from (Score(item.id, item.task, one.name, None, grade.status, grade.reason) for one in metrics)
+        values = benchmark.item_values(item, references[item.id], responses[item.id], grade)
+        yield from (Score(item.id, item.task, metric, float(value)) for metric, value in values.items())
+        if grade.status != "ok":
+            lacking = (one.name for one in benchmark.metrics_of(item.id, item.task) if one.name not in values)
+            yield from (Score(item.id, item.task, metric, None, grade.status, grade.reason) for metric in lacking)
     for identity, task in skipped:
         metrics = benchmark.metrics_of(identity, task)
         yield from (Score(identity, task, one.name, None, "failed", "bad record") for one in metrics)

@@ -99,8 +99,9 @@ class Sizing:
         if stage == "prepare":
             return Work(stage, decodes=True)
         benchmark = config.benchmarks[subject]
-        model = benchmark.transcripts.asr if stage == "transcribe" else benchmark.grader_model
-        return Work(stage, [model] if model else [])
+        if stage == "transcribe":
+            return Work(stage, [benchmark.transcripts.asr] if benchmark.transcripts.asr else [])
+        return Work(stage, benchmark.grader_models)
 
     def request(self, work: Work) -> Request:
         cluster, models = self._config.cluster, [self._config.models[name] for name in work.models]

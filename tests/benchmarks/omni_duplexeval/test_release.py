@@ -167,7 +167,7 @@ def test_only_the_chosen_splits_come_from_hugging_face_and_then_work_offline(tmp
 
 
 def conflicts(model, system=None, **settings):
-    entry = {"format": "omni-duplexeval", "annotations": "unused", **settings}
+    entry = {"format": "omni-duplexeval", "judge": "lexical", "annotations": "unused", **settings}
     config = {"models": {"m": model}, "systems": {"s": system or {"strategy": "silent"}}, "benchmarks": {"b": entry}}
     return " ".join(message for _, message in Config.model_validate(config).conflicts())
 

@@ -48,14 +48,15 @@ def test_gemini_comes_close_and_the_report_says_why_it_is_not_exact(published):
     assert "repeated: 5 (192, " in page
     assert "missing: 5 (194, 240, 283, 463, 467)" in page
     assert "disagrees with the annotations: 3 (" in page
-    ours = published.metrics("ovo", "Gemini")["overall", "accuracy"]
+    ours = published.metrics("ovo", "Gemini")["overall", "accuracy_released"]
     assert (ours["n"], ours["n_total"]) == (3035 - 35 - 5, 3035)
 
 
 def test_a_constant_reply_fools_the_official_rule_alone(published):
     metrics = published.metrics("ovo", "fool")
-    assert round(metrics["overall", "accuracy"]["value"], 2) == 89.61
-    assert metrics["realtime", "accuracy_careful"]["value"] == metrics["SSR", "accuracy_careful"]["value"] == 0
+    assert round(metrics["overall", "accuracy_released"]["value"], 2) == 89.61
+    assert metrics["realtime", "accuracy"]["value"] == metrics["SSR", "accuracy"]["value"] == 0
+    assert metrics["realtime", "accuracy"]["n_unread"] == metrics["SSR", "accuracy"]["n_unread"] == 0
 
 
 def by_the_stripe(request):
@@ -114,11 +115,9 @@ def test_both_readings_and_an_export_that_reads_back_the_same(project):
     project.run()
     scores = project.scores("ovo", "lines")
     for identity, (_, *expected) in REPLIES.items():
-        assert [scores[identity, "accuracy"], scores[identity, "accuracy_careful"]] == expected, identity
+        assert [scores[identity, "accuracy_released"], scores[identity, "accuracy"]] == expected, identity
     assert scores["11_0", "accuracy"] is None
-    assert not any(
-        "unreadable" in row["result"] for row in project.rows("ovo/verdicts.parquet") if row["system"] == "prior"
-    )
+    assert None not in project.scores("ovo", "prior").values()
 
     (project.results / "ovo/lines/official").rename(project.folder / "exported")
     project.config["systems"] = {"again": imported(project.folder / "exported")}

@@ -123,7 +123,7 @@ def test_an_adapter_for_a_running_server_gets_no_checkpoint(echo):
 
 
 def test_an_adapter_that_cannot_hear_is_not_given_spoken_questions(echo):
-    benchmark = {"format": "omni-duplexeval", "question": "speech", "media": []}
+    benchmark = {"format": "omni-duplexeval", "judge": "lexical", "question": "speech", "media": []}
     with pytest.raises(Stop, match="only spoken, and 's' gets no sound"):
         config_of(echo.folder, benchmark, plugin="echo", takes=["narrate"])
 
@@ -158,7 +158,7 @@ def test_fetch_gets_the_pinned_commit_and_environment_and_the_run_needs_neither_
     questions = write_lines(tmp_path / "q.jsonl", [{"video": "a.mp4", "question": "What?", "answer": "A cat"}])
     project.config |= {
         "systems": {"s": system},
-        "benchmarks": {"b": {"format": "table", "kind": "open", "annotations": questions}},
+        "benchmarks": {"b": {"format": "table", "kind": "open", "judge": "lexical", "annotations": questions}},
     }
     fetch(load_config([project.save()], project.folder))
     (tmp_path / "origin").rename(tmp_path / "gone")

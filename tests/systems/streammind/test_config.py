@@ -14,7 +14,7 @@ def loaded(folder, **settings):
     config = {
         "models": {"m": {"model": "hosted_vllm/m", "hears": False}, "g": {"model": "gemini/g"}},
         "systems": {"mind": {"strategy": "streammind", "model": "m", **settings}},
-        "benchmarks": {"arena": {"format": "streamarena", "annotations": "here", "media": "here"}},
+        "benchmarks": {"arena": {"format": "streamarena", "judge": "lexical", "annotations": "here", "media": "here"}},
     }
     (folder / "my.yaml").write_text(yaml.safe_dump(config))
     return load_config([folder / "my.yaml"], folder).systems["mind"]

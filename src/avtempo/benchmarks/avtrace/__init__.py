@@ -2,14 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-from pydantic import field_validator
-
-from avtempo.benchmarks.base import Benchmark, Metric
+from avtempo.benchmarks.base import Metric
+from avtempo.benchmarks.graders import Normalized
 from avtempo.benchmarks.totals import TIOU
-
-UNSURE_ADVICE = "To have a model read such replies, set normalizer: [rules, MODEL]."
 
 _WORDS = "F1 of the words that {} shares with the reference, in any order and letter case."
 _ROUGE_L = Metric("rouge_l", definition="F1 of the longest sequence of words that both texts have in the same order.")
@@ -67,14 +63,12 @@ _RATES = (
 )
 
 
-class AVTrace(Benchmark):
+class AVTrace(Normalized):
     title = "AVTrace"
     kinds = frozenset({"ask"})
     scale = 1
-    metric_version = 2
+    metric_version = 3
     blind = True
-    embedded_grader = "rules"
-    grading_keys = frozenset({"normalizer"})
     prompt_folder = Path(__file__).parent / "prompts"
     release_files = ("test.json", "provenance.jsonl")
     columns = (
@@ -92,22 +86,7 @@ class AVTrace(Benchmark):
     )
 
     normalizer: str | tuple[str, str] = "rules"
-    """`rules`, a name under `models`, or `[rules, MODEL]` to send the model only what the rules are unsure of."""
-
-    @field_validator("normalizer", mode="before")
-    @classmethod
-    def _one_name_or_rules_first(cls, given: Any) -> Any:
-        names = given if isinstance(given, list | tuple) else [given]
-        if all(isinstance(name, str | int | float) for name in names):
-            if len(names) == 1:
-                return str(names[0])
-            if len(names) == 2 and names[0] == "rules" != names[1]:
-                return "rules", str(names[1])
-        raise ValueError("this takes `rules`, the name of a model, or `[rules, MODEL]` in that order")
-
-    @property
-    def grader(self) -> str:
-        return self.normalizer if isinstance(self.normalizer, str) else self.normalizer[1]
+    """`rules`; a name under `models`, for every reply; or `[rules, MODEL]`, for those that the rules are unsure of."""
 
     @property
     def rules_first(self) -> bool:

@@ -3,10 +3,11 @@
 import json
 from typing import Any
 
-from avtempo.benchmarks.avtrace import UNSURE_ADVICE, AVTrace
+from avtempo.benchmarks.avtrace import AVTrace
 from avtempo.benchmarks.avtrace.answers import REPLY_SCHEMAS, canonical
 from avtempo.benchmarks.avtrace.rules import normalize
 from avtempo.benchmarks.base import Case
+from avtempo.core.errors import Unread
 from avtempo.core.items import Item
 from avtempo.models.calls import Calls
 from avtempo.models.messages import seconds, user
@@ -42,7 +43,7 @@ async def grade(benchmark: AVTrace, case: Case, calls: Calls) -> dict[str, Any]:
     if not reading.unsure:
         return reading._asdict()
     if benchmark.grader_model is None:
-        return {"answer": None, "why": f"{reading.why}. {UNSURE_ADVICE}", "unsure": True}
+        raise Unread(f"the rules are {reading.why}")
     return await _by_model(benchmark, benchmark.grader_model, item, reply, calls) | {"unsure": True}
 
 

@@ -9,8 +9,8 @@ from avtempo.core.items import Item, Reference, Response
 
 
 def score(benchmark: AVTrace, item: Item, reference: Reference, response: Response, result: Any) -> dict[str, float]:
-    return {
-        **measure(item.task, result["answer"], reference.answer),
-        "valid_rate": result["answer"] is not None,
-        "parse_rate": parses(item.task, response.text),
-    }
+    return {**measure(item.task, result["answer"], reference.answer), "valid_rate": result["answer"] is not None}
+
+
+def score_as_written(benchmark: AVTrace, item: Item, reference: Reference, response: Response) -> dict[str, float]:
+    return {"parse_rate": parses(item.task, response.text)}

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal
 
 from avtempo.benchmarks.base import Metric
 from avtempo.benchmarks.protocols import Grounding
@@ -21,11 +20,8 @@ class CharadesSTA(Grounding):
     release_files = (FILE,)
     columns = tuple((TASK, name) for name in METRICS)
     released_rule = "The reply is read as TimeChat's scorer reads it."
-    careful_rule = "The reply is read by our rules, and scores 0 if they find no span."
+    careful_rule = "A reply that gives no span scores 0."
     media_advice = "Name the folder Charades_v1_480, or its zip under `archives:`, as the preset charades-sta does."
 
-    protocol: Literal["released", "careful"] = "released"
-    """`released` reads replies as TimeChat's scorer does, with our reading beside it. `careful` gives ours alone."""
-
     def metrics(self) -> Mapping[str, Sequence[Metric]]:
-        return {TASK: self.by_protocol(*METRICS, definitions=span_definitions(THRESHOLDS))}
+        return {TASK: self.both_readings(span_definitions(THRESHOLDS))}

@@ -9,8 +9,9 @@ from pydantic import BaseModel, FiniteFloat, ValidationError
 from avtempo.benchmarks.base import Case
 from avtempo.benchmarks.charades_sta import CharadesSTA
 from avtempo.models.calls import Calls
+from avtempo.scoring.normalizer import Normalizer
 from avtempo.scoring.readers import MAX_SECONDS, read_spans
-from avtempo.scoring.times import Unsure
+from avtempo.scoring.times import NoAnswer
 
 _RANGE = re.compile(r"(?<!\d)(\d++\.?\d*+)\s*+-\s*+(\d+\.?\d*)")
 _NUMBER = re.compile(r"\b\d+(?:\.\d+)?\b")
@@ -23,8 +24,15 @@ class Prediction(BaseModel):
     timestamp: list[tuple[FiniteFloat, FiniteFloat]]
 
 
+def _given_spans(reply: str) -> list[list[float]]:
+    """Raises ValidationError unless the reply is an imported entry."""
+    return [list(span) for span in Prediction.model_validate_json(reply).timestamp]
+
+
 def released_span(reply: str) -> list[float] | None:
     """The first numbers joined by a hyphen; or else the first number in each of two passages that speak of time."""
+    with suppress(ValidationError):
+        return next(iter(_given_spans(reply)), None)
     text = reply.lower()
     if found := _RANGE.search(text):
         times = list(found.groups())
@@ -34,18 +42,15 @@ def released_span(reply: str) -> list[float] | None:
     return sorted(min(float(time), MAX_SECONDS) for time in times) if len(times) == 2 else None
 
 
-def readings(benchmark: CharadesSTA, reply: str) -> dict[str, Any]:
-    """`answer` is the span under the config's protocol."""
+def _spans(reply: str) -> list[list[float]]:
     with suppress(ValidationError):
-        given = next(map(list, Prediction.model_validate_json(reply).timestamp), None)
-        return {"answer": given, "careful": given, "why": "" if given else "it has no span"}
-    try:
-        careful, why = list(read_spans(reply)[0]), ""
-    except Unsure as reason:
-        careful, why = None, f"no careful reading: {reason}"
-    answer = released_span(reply) if benchmark.protocol == "released" else careful
-    return {"answer": answer, "careful": careful, "why": why}
+        if spans := _given_spans(reply):
+            return spans
+        raise NoAnswer("has no span")
+    return [list(span) for span in read_spans(reply)]
 
 
 async def grade(benchmark: CharadesSTA, case: Case, calls: Calls) -> dict[str, Any]:
-    return readings(benchmark, case.response.text)
+    """Of several spans, the first is the answer."""
+    reading = await Normalizer(benchmark, benchmark.normalizer_model, calls).read(case.item, case.response.text, _spans)
+    return reading | {"answer": reading["answer"] and reading["answer"][0]}

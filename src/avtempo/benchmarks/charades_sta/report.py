@@ -20,5 +20,3 @@ def response_marks(benchmark: Benchmark, item: Item, response: Response, result:
 def departures(conditions: Conditions) -> Iterator[str]:
     if conditions.annotations_sha256 != OFFICIAL_SHA256:
         yield "not the official test split"
-    if conditions.signature["protocol"] != "released":
-        yield "not the released protocol"

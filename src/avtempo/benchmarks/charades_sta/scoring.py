@@ -1,9 +1,11 @@
-"""One query's values, from the span that was read. An unread reply scores 0."""
+"""One query's values, from our reading of its span and from that of TimeChat's scorer."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from avtempo.benchmarks.charades_sta import TASK, THRESHOLDS, CharadesSTA
+from avtempo.benchmarks.charades_sta.grading import released_span
+from avtempo.benchmarks.protocols import RELEASED
 from avtempo.core.items import Item, Reference, Response
 from avtempo.scoring.constant_spans import best_constant_spans
 from avtempo.scoring.overlap import Span, recall_at_one, tiou
@@ -19,8 +21,11 @@ def _values(answer: Span | None, reference: Span, suffix: str = "") -> dict[str,
 def score(
     benchmark: CharadesSTA, item: Item, reference: Reference, response: Response, result: Any
 ) -> dict[str, float]:
-    careful = _values(result["careful"], reference.answer, "_careful") if benchmark.protocol == "released" else {}
-    return _values(result["answer"], reference.answer) | careful
+    return _values(result.get("careful", result["answer"]), reference.answer)  # release 0.2 stored both readings
+
+
+def score_as_written(benchmark: CharadesSTA, item: Item, reference: Reference, response: Response) -> dict[str, float]:
+    return _values(released_span(response.text), reference.answer, RELEASED) if benchmark.is_released else {}
 
 
 def best_constant(benchmark: CharadesSTA, items: Sequence[Item], references: Mapping[str, Reference]) -> dict[str, str]:

@@ -6,9 +6,10 @@ from typing import Literal
 
 from pydantic import PositiveInt
 
-from avtempo.benchmarks.base import Benchmark, Metric, Term, Total
+from avtempo.benchmarks.base import Metric, Term, Total
+from avtempo.benchmarks.graders import Judged
 from avtempo.core.items import Item
-from avtempo.core.settings import Name, Resolution
+from avtempo.core.settings import Resolution
 from avtempo.models.settings import Model
 
 DESCRIPTIONS = (
@@ -56,12 +57,11 @@ def task_named(name: str) -> str | None:
     return next((task for task in TASKS if task.lower() == name.strip().lower()), None)
 
 
-class OmniDuplexEval(Benchmark):
+class OmniDuplexEval(Judged):
     title = "Omni-DuplexEval"
     kinds = frozenset({"watch", "narrate"})
     scale = 100
     metric_version = 2
-    embedded_grader = "lexical"
     grading_keys = frozenset(
         {"judge", "protocol", "judge_sound", "judge_resolution", "judge_max_frames", "add_latency"}
     )
@@ -72,8 +72,6 @@ class OmniDuplexEval(Benchmark):
     media_is_embedded = True
     media_advice = "Omni-DuplexEval's media is in its Parquet files, in the columns video and question_audio."
 
-    judge: Name = "lexical"
-    """`lexical`, or a name under `models`."""
     protocol: Literal["paper", "released"] = "paper"
     """Whether descriptions are judged as the paper says or as its released scorer does."""
     judge_sound: bool = True
@@ -86,10 +84,6 @@ class OmniDuplexEval(Benchmark):
     """Whether speech on the paused clock is timed when it arrived. Unlike with `clock: real`, no poll is missed."""
     question: Literal["text", "speech"] = "text"
     """`speech` mixes the spoken question into the sound track and withholds its text."""
-
-    @property
-    def grader(self) -> str:
-        return self.judge
 
     @property
     def latency_moves_scores(self) -> bool:
@@ -181,7 +175,8 @@ class OmniDuplexEval(Benchmark):
         return caveats
 
     def conflicts(self, models: Mapping[str, Model]) -> Iterator[str]:
-        if self.judge_hears and (refusal := models[self.judge].refusal(frames=True, sound=True)):
+        yield from super().conflicts(models)
+        if self.judge_hears and (refusal := models[self.grader].refusal(frames=True, sound=True)):
             cause = refusal.partition(". ")[0]  # the rest is advice for a system's input
             yield (
                 f"`protocol: paper` sends the judge frames with sound, which {self.judge!r} cannot take: {cause}. "

@@ -35,4 +35,4 @@ class Judge:
     ) -> dict[str, Any]:
         wording = self.benchmark.render(prompt, question=quote(self.question), response=quote(text), **values)
         defaults = {"temperature": TEMPERATURE}
-        return await calls.verdict(self.benchmark.judge, [user(*media, wording)], schema, "judge", defaults, text)
+        return await calls.verdict(self.benchmark.grader, [user(*media, wording)], schema, "judge", defaults, text)

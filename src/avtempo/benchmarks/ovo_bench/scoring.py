@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from avtempo.benchmarks.ovo_bench import OVOBench
+from avtempo.benchmarks.protocols import answer_in
 from avtempo.core.items import Item, Reference, Response
 
 
@@ -17,19 +18,16 @@ def _officially_right(reply: str, answer: str | int) -> bool:
 
 
 def score(benchmark: OVOBench, item: Item, reference: Reference, response: Response, result: Any) -> dict[str, float]:
-    answer = reference.answer["answer"]
-    official = _officially_right(response.text, answer)
-    return benchmark.accuracy_values(official=official, careful=result["read"] == answer)
+    return {"accuracy": 100.0 * (answer_in(result) == reference.answer["answer"])}
+
+
+def score_as_written(benchmark: OVOBench, item: Item, reference: Reference, response: Response) -> dict[str, float]:
+    return {"accuracy_released": 100.0 * _officially_right(response.text, reference.answer["answer"])}
 
 
 def best_constant(benchmark: OVOBench, items: Sequence[Item], references: Mapping[str, Reference]) -> dict[str, str]:
-    """Each task's commonest answer. Under the official rule it pays to add words that hold every other answer."""
+    """Each task's commonest answer."""
     answers: dict[str, Counter[str | int]] = defaultdict(Counter)
     for item in items:
         answers[item.task][references[item.id].answer["answer"]] += 1
-    replies = {}
-    for task, counts in answers.items():
-        best, *others = sorted(counts, key=lambda answer: (-counts[answer], answer))
-        pays = benchmark.is_released and task != "REC" and others
-        replies[task] = f"{best}. (not{''.join(map(str, others))})" if pays else str(best)
-    return replies
+    return {task: str(max(sorted(counts), key=counts.__getitem__)) for task, counts in answers.items()}

@@ -45,11 +45,9 @@ class QVHighlights(Grounding):
     """Which annotations to take from a folder: `test` if left out. A file may be of either split."""
     highlights: bool = False
     """Whether the prompt also asks for highlights. If not, `highlight_map` and `hit@1` apply to submissions alone."""
-    protocol: Literal["released", "careful"] = "released"
-    """`released` gives the official scorer's numbers, with ours beside them. `careful` gives ours alone."""
 
     def metrics(self) -> Mapping[str, Sequence[Metric]]:
-        return {TASK: self.by_protocol(*METRICS, optional=True, definitions=_DEFINITIONS)}
+        return {TASK: self.both_readings({name: _DEFINITIONS[name] for name in METRICS}, optional=True)}
 
     def signature(self) -> dict[str, str]:
         return super().signature() | ({"highlights": "asked"} if self.highlights else {})

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from avtempo.benchmarks.qvhighlights import CLIP_SECONDS, QVHighlights
 from avtempo.core.records import parse_json
 from avtempo.core.replies import unfenced
 from avtempo.models.calls import Calls
+from avtempo.scoring.normalizer import Normalizer
 from avtempo.scoring.overlap import Span
 from avtempo.scoring.readers import read_moment, read_spans
 from avtempo.scoring.times import Unsure
@@ -44,12 +45,17 @@ def _spans(text: str) -> list[tuple[float, float]]:
     return listed if listed and all(start <= end for start, end in listed) else read_spans(text)
 
 
-def _windows(text: str) -> list[list[float]]:
-    """Each with its confidence: the reply's own, or else one that falls with its rank."""
+def _moments(text: str) -> Sequence[Span]:
+    """A third number, if the reply gives one, is a confidence."""
     with suppress(ValidationError):
         if given := _WINDOWS.validate_json(unfenced(text)):
             return [list(window) for window in given]
-    return [[*span, 1 / rank] for rank, span in enumerate(_spans(text), 1)]
+    return _spans(text)
+
+
+def _windows(moments: Sequence[Span]) -> list[list[float]]:
+    """Each with its confidence: the reply's own, or else one that falls with its rank."""
+    return [[*moment, 1 / rank][:3] for rank, moment in enumerate(moments, 1)]
 
 
 def _highlights(text: str) -> list[tuple[float, float]]:
@@ -81,23 +87,45 @@ def _parts(reply: str) -> tuple[str, str]:
     return parts.get(False, opening), parts.get(True, "")
 
 
-def reading(benchmark: QVHighlights, reply: str) -> dict[str, Any]:
-    """`windows` and `saliency` are None where they were not asked for, and empty where they could not be read."""
+def _submitted(reply: str) -> dict[str, Any] | None:
     with suppress(ValidationError):
         given = Prediction.model_validate_json(reply)
         return {"windows": given.pred_relevant_windows, "saliency": given.pred_saliency_scores}
-    moments, highlights = _parts(reply) if benchmark.highlights else (reply, "")
-    result: dict[str, Any] = {"windows": [], "saliency": [] if benchmark.highlights else None}
-    try:
-        result["windows"] = _windows(moments)
-    except Unsure as reason:
-        result |= {"answer": None, "why": f"no moments were read: {reason}"}
-    try:
-        result["saliency"] = _saliency(_highlights(highlights)) if benchmark.highlights else None
-    except Unsure as reason:
-        result = {"answer": None, "why": f"no highlights were read: {reason}"} | result
-    return result
+    return None
+
+
+def _asked_parts(benchmark: QVHighlights, reply: str) -> dict[str, tuple[str, Callable[[str], Sequence[Span]]]]:
+    """The text of each, and the rules for it."""
+    if not benchmark.highlights:
+        return {"moments": (reply, _moments)}
+    moments, highlights = _parts(reply)
+    return {"moments": (moments, _moments), "highlights": (highlights, _highlights)}
+
+
+def _line(spans: Mapping[str, Sequence[Span]]) -> dict[str, Any]:
+    """`saliency` is None where it was not asked for. Either is empty where the reply gives none."""
+    saliency = _saliency(spans["highlights"]) if "highlights" in spans else None
+    return {"windows": _windows(spans["moments"]), "saliency": saliency}
+
+
+def reading(benchmark: QVHighlights, reply: str) -> dict[str, Any]:
+    """By the rules alone: what the official scorer is given."""
+    if submitted := _submitted(reply):
+        return submitted
+    spans: dict[str, Sequence[Span]] = {}
+    for part, (text, rules) in _asked_parts(benchmark, reply).items():
+        spans[part] = []
+        with suppress(Unsure):
+            spans[part] = rules(text)
+    return _line(spans)
 
 
 async def grade(benchmark: QVHighlights, case: Case, calls: Calls) -> dict[str, Any]:
-    return reading(benchmark, case.response.text)
+    if submitted := _submitted(case.response.text):
+        return submitted
+    normalizer, spans, notes = Normalizer(benchmark, benchmark.normalizer_model, calls), {}, dict[str, Any]()
+    for part, (text, rules) in _asked_parts(benchmark, case.response.text).items():
+        found = await normalizer.read(case.item, text, rules)
+        spans[part] = found.pop("answer") or []
+        notes |= found | ({} if spans[part] else {"answer": None, "why": f"it gives no {part}: {found['why']}"})
+    return notes | _line(spans)

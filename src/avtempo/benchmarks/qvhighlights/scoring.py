@@ -8,7 +8,9 @@ from itertools import groupby
 from statistics import fmean
 from typing import Any
 
+from avtempo.benchmarks.protocols import RELEASED
 from avtempo.benchmarks.qvhighlights import CLIP_SECONDS, MOST_WINDOWS, TASK, QVHighlights
+from avtempo.benchmarks.qvhighlights.grading import reading
 from avtempo.core.items import Item, Reference, Response
 from avtempo.scoring.constant_spans import best_constant_spans
 from avtempo.scoring.overlap import Span, average_precision, first_tiou, interpolated, recall_at_one, tiou
@@ -88,11 +90,12 @@ def _careful(result: Any, truth: Any) -> dict[str, float]:
 def score(
     benchmark: QVHighlights, item: Item, reference: Reference, response: Response, result: Any
 ) -> dict[str, float]:
-    truth = reference.answer
-    values = _careful(result, truth)
-    if benchmark.protocol == "released":
-        values = _released(result, truth) | {f"{name}_careful": value for name, value in values.items()}
-    return {name: 100 * value for name, value in values.items()}
+    return {name: 100 * value for name, value in _careful(result, reference.answer).items()}
+
+
+def score_as_written(benchmark: QVHighlights, item: Item, reference: Reference, response: Response) -> dict[str, float]:
+    values = _released(reading(benchmark, response.text), reference.answer) if benchmark.is_released else {}
+    return {name + RELEASED: 100 * value for name, value in values.items()}
 
 
 def best_constant(

@@ -6,11 +6,11 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, ValidationInfo, field_validator
 
-from avtempo.benchmarks.base import Benchmark, Metric, Term, Total, seeded_order
+from avtempo.benchmarks.base import Metric, Term, Total, seeded_order
+from avtempo.benchmarks.graders import Judged
 from avtempo.core.errors import Stop, listing
 from avtempo.core.files import digest
 from avtempo.core.items import Item
-from avtempo.core.settings import Name
 from avtempo.scoring import JUDGE_PROMPTS
 from avtempo.scoring.alerts import AlertWindow
 
@@ -29,13 +29,11 @@ _ALERT_METRICS = (
 )
 
 
-class StreamArena(Benchmark):
+class StreamArena(Judged):
     title = "StreamArena"
     kinds = frozenset({"ask", "watch"})
     scale = 100
     metric_version = 2
-    embedded_grader = "lexical"
-    grading_keys = frozenset({"judge"})
     prompt_folder = Path(__file__).parent / "prompts"
     shared_prompt_folder = JUDGE_PROMPTS
     release_files = ("question*.jsonl", "video_meta*.jsonl")
@@ -47,8 +45,6 @@ class StreamArena(Benchmark):
     length_tolerance: NonNegativeFloat = 2.0
     language: Literal["zh", "en"] | None = Field(default=None, validate_default=True)
     """The language of the questions. By default `zh`, unless the annotations are the English ones alone."""
-    judge: Name = "lexical"
-    """`lexical`, or a name under `models`."""
     videos: PositiveInt | tuple[str, ...] | None = None
     """The first N videos in a seeded order, or a list of ids. Only these are fetched."""
 
@@ -68,10 +64,6 @@ class StreamArena(Benchmark):
     def _whole_videos_only(cls, given: int | None) -> None:
         if given is not None:
             raise ValueError(f"a video's questions are one conversation, so this takes `videos: {given}` instead")
-
-    @property
-    def grader(self) -> str:
-        return self.judge
 
     def metrics(self) -> Mapping[str, Sequence[Metric]]:
         return dict.fromkeys(ASKS, (_ACCURACY, _LATENCY)) | {"Pro": _ALERT_METRICS}

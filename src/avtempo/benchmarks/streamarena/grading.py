@@ -5,9 +5,7 @@ from typing import Any
 from avtempo.benchmarks.base import Case
 from avtempo.benchmarks.streamarena import ON_TIME, StreamArena
 from avtempo.models.calls import Calls
-from avtempo.scoring.judge import LEXICAL_RECALL, Judge, match_words
-
-__all__ = ["LEXICAL_RECALL", "grade", "match_words"]
+from avtempo.scoring.judge import Judge
 
 
 async def grade(benchmark: StreamArena, case: Case, calls: Calls) -> dict[str, Any]:

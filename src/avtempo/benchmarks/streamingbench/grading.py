@@ -6,9 +6,8 @@ from avtempo.benchmarks.base import Case
 from avtempo.benchmarks.streamingbench import StreamingBench
 from avtempo.models.calls import Calls
 from avtempo.scoring.alerts import first_alert
-from avtempo.scoring.choices import read_choice
+from avtempo.scoring.normalizer import Normalizer
 from avtempo.scoring.text import lists_candidates, words
-from avtempo.scoring.times import Unsure
 
 
 def _gives(reply: str, output: str, instruction: str) -> bool:
@@ -28,7 +27,4 @@ async def grade(benchmark: StreamingBench, case: Case, calls: Calls) -> dict[str
             return {"offset": None, "gives_output": False}
         gives_output = _gives(said.text, truth["answer"], case.item.question)
         return {"offset": round(said.start - truth["time"], 6), "gives_output": gives_output}
-    try:
-        return {"read": "ABCD"[read_choice(case.response.text, truth["options"])]}
-    except Unsure as cause:
-        return {"read": None, "unreadable": str(cause)}
+    return await Normalizer(benchmark, benchmark.normalizer_model, calls).read(case.item, case.response.text)

@@ -31,6 +31,8 @@ def departures(conditions: Conditions) -> Iterator[str]:
         yield "the paper appears to use the set of 51 proactive questions"
     if conditions.imported:
         return
+    if conditions.signature["protocol"] != "released":
+        yield "not the released protocol"
     if "PO" in conditions.item_counts:
         yield "proactive output is polled by the strategy, not by the official two calls"
     window = float(conditions.signature.get("window", "inf").partition("s")[0])

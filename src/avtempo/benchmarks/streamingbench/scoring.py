@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from avtempo.benchmarks.protocols import answer_in
 from avtempo.benchmarks.streamingbench import ON_TIME, StreamingBench
 from avtempo.core.items import Item, Reference, Response
 from avtempo.scoring.alerts import first_alert
@@ -12,16 +13,24 @@ from avtempo.scoring.alerts import first_alert
 def score(
     benchmark: StreamingBench, item: Item, reference: Reference, response: Response, result: Any
 ) -> dict[str, float]:
-    answer = reference.answer["answer"]
+    if item.kind == "ask":
+        return {"accuracy": 100.0 * (answer_in(result) == reference.answer["answer"])}
+    on_time = result["offset"] is not None and abs(result["offset"]) <= ON_TIME
+    return {"accuracy": 100.0 * (on_time and result["gives_output"]), "timing": 100.0 * on_time}
+
+
+def score_as_written(
+    benchmark: StreamingBench, item: Item, reference: Reference, response: Response
+) -> dict[str, float]:
+    truth = reference.answer
     if item.kind == "ask":
         # The official scorer does not trim, and so gives 0 to a model that begins each reply with a space.
-        official = response.text.lstrip()[:1] == answer
-        return benchmark.accuracy_values(official=official, careful=result["read"] == answer)
-    if (said := first_alert(response.utterances)) is None:
-        return benchmark.accuracy_values(official=False, careful=False) | {"timing": 0.0}
-    on_time = result["offset"] is not None and abs(result["offset"]) <= ON_TIME
-    official, careful = on_time and answer in said.text, on_time and result["gives_output"]
-    return benchmark.accuracy_values(official=official, careful=careful) | {"timing": 100.0 * on_time}
+        return {"accuracy_released": 100.0 * (response.text.lstrip()[:1] == truth["answer"])}
+    said = first_alert(response.utterances)
+    is_right = (
+        said is not None and abs(round(said.start - truth["time"], 6)) <= ON_TIME and truth["answer"] in said.text
+    )
+    return {"accuracy_released": 100.0 * is_right}
 
 
 def best_constant(

@@ -1,16 +1,18 @@
 """Your own questions, one to a row. Its tasks, and the metrics of each, are those that the rows turn out to have."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import PrivateAttr
 
-from avtempo.benchmarks.base import Benchmark, Metric, Term, Total
+from avtempo.benchmarks.base import Metric, Term, Total
+from avtempo.benchmarks.graders import LEXICAL, Judged, Normalized
 from avtempo.benchmarks.table.columns import Columns
 from avtempo.benchmarks.totals import span_definitions
 from avtempo.core.files import digest
-from avtempo.core.settings import Name
+from avtempo.core.items import Reference
+from avtempo.models.settings import Model
 from avtempo.scoring import JUDGE_PROMPTS
 from avtempo.scoring.alerts import AlertWindow
 
@@ -37,7 +39,9 @@ METRICS: dict[str, tuple[Metric, ...]] = {
     "open": (_ACCURACY,),
     "moment": (
         Metric("acc@1s", definition="100 if the answer is within 1 s of the moment."),
-        Metric("mae", "lower", definition="Seconds between the answer and the moment. An unreadable reply has none."),
+        Metric(
+            "mae", "lower", definition="Seconds between the answer and the moment. A reply with no moment has none."
+        ),
     ),
     "span": tuple(Metric(name, definition=text) for name, text in span_definitions(THRESHOLDS).items()),
     "alert": (_TIMING, _ACCURACY),
@@ -45,12 +49,12 @@ METRICS: dict[str, tuple[Metric, ...]] = {
 _MAIN_METRIC = {"choice": "accuracy", "open": "accuracy", "moment": "acc@1s", "span": "r1@0.5", "alert": "accuracy"}
 
 
-class Table(Benchmark):
+class Table(Judged, Normalized):
     title = "Question table"
     kinds = frozenset({"ask", "watch"})
     scale = 100
-    embedded_grader = "lexical"
-    grading_keys = frozenset({"judge"})
+    metric_version = 2
+    grading_keys = frozenset({"judge", "normalizer"})
     prompt_folder = Path(__file__).parent / "prompts"
     shared_prompt_folder = JUDGE_PROMPTS
     release_files = (DEFAULT_FILE,)
@@ -60,8 +64,6 @@ class Table(Benchmark):
     """The kind of the rows that name none."""
     columns: Columns = Columns()  # type: ignore[misc,assignment]  # `main_columns` stands in for the class's own
     """The table's own names for the fields."""
-    judge: Name = "lexical"
-    """Grades open questions and the words of alerts: `lexical`, or a model's name. Rules read the other kinds."""
 
     _rows: dict[str, Sequence[str]] = PrivateAttr(default_factory=dict)
     """The task and kind of each id."""
@@ -72,8 +74,19 @@ class Table(Benchmark):
         return informed
 
     @property
-    def grader(self) -> str:
-        return self.judge
+    def graders(self) -> dict[str, str]:
+        return super().graders | ({"judge": self.judge} if self.judge else {})
+
+    @property
+    def grader_models(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, [self.normalizer_model, self.grader_model])))
+
+    def needs_judge(self, reference: Reference) -> bool:
+        return reference.answer["kind"] in ("open", "alert") and "answer" in reference.answer
+
+    def conflicts(self, models: Mapping[str, Model]) -> Iterator[str]:
+        """Whether it needs a judge shows only once the rows are loaded."""
+        return iter(())
 
     def _kinds_by_task(self) -> dict[str, list[str]]:
         """In an order that owes nothing to that of the rows."""
@@ -112,6 +125,6 @@ class Table(Benchmark):
         return {name: str(value) for name, value in parts.items() if value}
 
     def caveats(self, model_names: Sequence[str]) -> list[str]:
-        if self.grader_model or not any(kind in ("open", "alert") for _, kind in self._rows.values()):
+        if self.judge != LEXICAL or not any(kind in ("open", "alert") for _, kind in self._rows.values()):
             return []
-        return ["The lexical judge only matches words, so it misses a right answer in other words. Set `judge: MODEL`."]
+        return ["The lexical judge only matches words, so it passes some wrong answers and fails some right ones."]

@@ -1,5 +1,5 @@
 // Which items a query lists, and in what order.
-const LACKING = ["failed", "no_media"];
+const LACKING = ["failed", "no_media", "unread"];
 
 // The pair or the one system that the query names, or else all.
 function chosenSystems(benchmark, { system, other }) {
