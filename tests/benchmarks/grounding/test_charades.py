@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from avtempo.benchmarks.charades_sta import METRICS, CharadesSTA
-from avtempo.benchmarks.charades_sta.grading import readings
+from avtempo.benchmarks.charades_sta import METRICS
+from avtempo.benchmarks.charades_sta.grading import released_span
 from support.grounding import charades_release
 from support.project import shared
 
@@ -28,35 +28,36 @@ def test_timechat_gets_its_own_scores_and_loses_to_a_constant(project):
     project.config["benchmarks"] = {"b": {"format": "charades-sta", "annotations": folder}}
     project.config["systems"] = {"a": {"strategy": "imported", "path": folder / "timechat_charades_paper.json"}}
     project.run()
-    assert [round(values(project)[name], 2) for name in METRICS] == [52.18, 32.58, 13.06, 32.96]
+    assert [round(values(project)[f"{name}_released"], 2) for name in METRICS] == [52.18, 32.58, 13.06, 32.96]
     assert "beats a on r1@0.7." in (project.results / "report/summary.txt").read_text()
     given = json.loads((folder / "timechat_charades_paper.json").read_text())
     exported = json.loads((project.results / "b/a/official/fmt_charades_test_result.json").read_text())
     assert exported == {key: {"timestamp": entry["timestamp"]} for key, entry in given.items()}
 
 
-@pytest.mark.parametrize(
-    ("reply", "released", "careful"),
-    [
-        ("2.5 - 6 seconds", [2.5, 6], [2.5, 6]),
-        ("Start: 2 s\nEnd: 6 s", [2, 6], [2, 6]),
-        ("From 2 to 6 seconds.", None, [2, 6]),
-        ("It starts at 2 s and ends at 6 s.", None, [2, 6]),
-        ("0:02 - 0:06", [0, 2], [2, 6]),
-        ("6 - 2", [2, 6], None),
-        ("", None, None),
-    ],
-)
-def test_readings(reply, released, careful):
-    for protocol, answer in (("released", released), ("careful", careful)):
-        read = readings(CharadesSTA(format="charades-sta", annotations="x", protocol=protocol), reply)
-        assert (read["answer"], read["careful"]) == (answer, careful)
+READINGS = {  # TimeChat's, and ours
+    "2.5 - 6 seconds": ([2.5, 6], [2.5, 6]),
+    "Start: 2 s\nEnd: 6 s": ([2, 6], [2, 6]),
+    "From 2 to 6 seconds.": (None, [2, 6]),
+    "It starts at 2 s and ends at 6 s.": (None, [2, 6]),
+    "0:02 - 0:06": ([0, 2], [2, 6]),
+    "6 - 2": ([2, 6], "unread"),
+    "": (None, None),
+}
+
+
+def test_both_readings(project):
+    raw = [{"id": number, "generated_cap": reply} for number, reply in enumerate(READINGS)]
+    importing(project, raw, "AB12C 2.0 6.0##a person sits.\n" * len(raw)).run()
+    rows = project.rows("b/normalized.parquet")
+    ours = [json.loads(row["result"])["answer"] if row["status"] == "ok" else row["status"] for row in rows]
+    assert list(zip(map(released_span, READINGS), ours, strict=True)) == list(READINGS.values())
 
 
 def test_raw_replies_and_annotations_saved_on_windows(project):
     raw = [{"id": 1, "vname": "AB12C.mp4", "generated_cap": "8 - 12 s"}, {"id": 0, "generated_cap": "From 2 to 6 s."}]
     importing(project, raw, "\ufeff" + LINES.replace("\n", " \r\n\r\n")).run()
-    assert (values(project)["miou"], values(project)["miou_careful"]) == (50, 100)
+    assert (values(project)["miou_released"], values(project)["miou"]) == (50, 100)
 
 
 @pytest.mark.parametrize(
@@ -83,4 +84,4 @@ def test_a_model_runs_on_the_official_archive(project, serve):
     }
     project.run()
     assert [len(request.images) for request in server.take()] == [12] * 3
-    assert [values(project)[name] for name in ("miou", "miou_careful")] == pytest.approx([50, 250 / 3])
+    assert [values(project)[name] for name in ("miou_released", "miou")] == pytest.approx([50, 250 / 3])

@@ -36,8 +36,8 @@ def test_published_predictions_match_their_printed_rows(project):
     }
     project.run()
     test, val = values(project, "cg", "test"), values(project, "vtg", "val")
-    assert [round(test[name], 2) for name in METRICS] == [65.43, 48.38, 64.51, 42.77, 42.86, 40.33, 66.21]
-    assert [round(val[name], 2) for name in MOMENT_METRICS] == [59.03, 38.90, 56.11, 35.44, 35.57]
+    assert [round(test[f"{name}_released"], 2) for name in METRICS] == [65.43, 48.38, 64.51, 42.77, 42.86, 40.33, 66.21]
+    assert [round(val[f"{name}_released"], 2) for name in MOMENT_METRICS] == [59.03, 38.90, 56.11, 35.44, 35.57]
     assert [row["verdict"] for row in project.rows("report/published.parquet")] == ["matches"] * 11
     row = project.metrics("test", "cg")["all", "map"]
     assert (row["n"], "protocol:released" in row["signature"]) == (1542, True)
@@ -66,9 +66,14 @@ def test_the_official_quirks_are_followed_and_the_careful_numbers_stand_beside_t
     line = {"qid": 1, "pred_relevant_windows": [[6, 8, 0.1], [2, 6, 0.9]], "pred_saliency_scores": [-3, -1]}
     importing(project, [line]).run()
     found = values(project)
-    assert [found[name] for name in ("r1@0.5", "r1@0.5_careful", "map", "hit@1")] == [0, 100, 50, 100]
-    assert (found["highlight_map"], found["highlight_map_careful"]) == (pytest.approx(20), 100)
-    assert "the official scorer and a careful reading differ" in (project.results / "report/summary.txt").read_text()
+    assert [found[name] for name in ("r1@0.5_released", "r1@0.5", "map_released", "hit@1_released")] == [
+        0,
+        100,
+        50,
+        100,
+    ]
+    assert (found["highlight_map_released"], found["highlight_map"]) == (pytest.approx(20), 100)
+    assert "the official scorer differs" in (project.results / "report/summary.txt").read_text()
     project.config["benchmarks"]["b"]["protocol"] = "careful"
     project.run()
     assert (values(project)["r1@0.5"], tuple(values(project))) == (100, METRICS)
@@ -138,10 +143,10 @@ def test_a_model_gets_every_metric_on_the_official_archive(project, serve):
     }
     project.run()
     assert [len(request.images) for request in server.take()] == [12] * 4
-    assert [values(project)[name] for name in METRICS] == pytest.approx([75] * 5 + [75 + 25 / 6, 75])
+    assert [values(project)[f"{name}_released"] for name in METRICS] == pytest.approx([75] * 5 + [75 + 25 / 6, 75])
     assert values(project, "middle")["r1@0.5"] == 25
 
 
 def test_the_official_map_takes_a_reversed_window_of_the_right_length_for_a_match(project):
     importing(project, [{"qid": 1, "pred_relevant_windows": [[104, 100, 1]]}]).run()
-    assert (values(project)["map"], values(project)["map_careful"]) == (50, 0)
+    assert (values(project)["map_released"], values(project)["map"]) == (50, 0)

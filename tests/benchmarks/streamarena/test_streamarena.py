@@ -6,11 +6,12 @@ import pytest
 
 from avtempo.benchmarks.base import Case
 from avtempo.benchmarks.streamarena import StreamArena, official
-from avtempo.benchmarks.streamarena.grading import grade, match_words
+from avtempo.benchmarks.streamarena.grading import grade
 from avtempo.benchmarks.streamarena.release import load
 from avtempo.core import tables
 from avtempo.core.errors import Stop
 from avtempo.core.items import Response, Score, Utterance
+from avtempo.scoring.judge import match_words
 from support.arena import arena_release, question
 from support.project import shared, write_lines
 from support.reports import Made, reply

@@ -128,7 +128,7 @@ def test_both_readings_and_an_export_that_reads_back_the_same(project):
     project.run()
     scores = project.scores("sb", "lines")
     for identity, (_, *expected) in replies.items():
-        assert [scores[identity, "accuracy"], scores[identity, "accuracy_careful"]] == expected, identity
+        assert [scores[identity, "accuracy_released"], scores[identity, "accuracy"]] == expected, identity
     assert [scores[f"proactive/{number}", "timing"] for number in range(1, 7)] == [100, 100, 100, 0, 0, 0]
     assert scores["real/5", "accuracy"] is None
 
