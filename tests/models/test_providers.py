@@ -238,7 +238,7 @@ def conflicts(model, strategy="offline", **system):
     config = {
         "models": {"m": {"model": model}},
         "systems": {"s": {"strategy": strategy, "model": "m", **system}},
-        "benchmarks": {"b": {"format": "streamarena", "annotations": "unused", "media": "unused"}},
+        "benchmarks": {"b": {"format": "streamarena", "judge": "lexical", "annotations": "unused", "media": "unused"}},
     }
     return " ".join(message for place, message in Config.model_validate(config).conflicts() if "systems" in place)
 

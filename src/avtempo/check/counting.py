@@ -129,6 +129,8 @@ class CountingEndpoints(Endpoints):
 
 def _fitting(schema: Mapping[str, Any]) -> Any:
     """A value that fits. It says yes where it can, since a grader then goes on to its next question."""
+    if "anyOf" in schema:
+        return _fitting(schema["anyOf"][0])
     if "enum" in schema:
         return 1 if 1 in schema["enum"] else schema["enum"][0]
     if schema.get("type") == "object":

@@ -62,8 +62,8 @@ class DryRun:
         if any(self.config.reads_transcript(self.name, system) for system in systems):
             works.append(await self.transcribe())
         works += [await self.infer(system, self._taken_by(system)) for system in systems]
-        for name, entry in self.config.benchmarks.items():
-            if self.name in (name, entry.responses_from) and entry.grader_model:
+        for name, entry in self.config.graded_as(self.name).items():
+            if entry.grader_models:
                 works += [await self._grade(name, system) for system in self.config.systems_of(name)]
         return [work for work in works if work.tallies]
 
@@ -155,7 +155,7 @@ class DryRun:
                         await grade(benchmark, case, CountingCalls(self.endpoints, item.id))
 
         tallies = await self._through(items, do, whole=not benchmark.grader_looks)
-        what = f"{'normalizing' if benchmark.blind else 'judging'} {system}"
+        what = f"{'judging' if 'judge' in benchmark.graders else 'normalizing'} {system}"
         is_unknown = any(item.id not in known for item in items)
         if benchmark.grader_looks or "narrate" in benchmark.kinds:
             return Work(name, what, tallies, is_most=not is_unknown, is_guess=is_unknown)

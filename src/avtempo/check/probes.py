@@ -51,7 +51,7 @@ def _all_uses(config: Config) -> Iterator[tuple[str, Use]]:
                 yield from ((model, Use("chat", system_prompt=system.system_prompt)) for model in system.needs().models)
             if benchmark.transcripts.asr and config.reads_transcript(name, system_name):
                 yield benchmark.transcripts.asr, Use("speech")
-        if model := benchmark.grader_model or "":
+        for model in benchmark.grader_models:
             yield model, Use("grader")
             if benchmark.grader_looks:
                 yield model, Use("chat", Input(audio=getattr(benchmark, "judge_hears", False)))

@@ -10,6 +10,7 @@ from avtempo.benchmarks.base import Total
 from avtempo.comparison.pairs import BenchmarkPair, Names, PairedRow
 from avtempo.report.bootstrap import ALPHA, FEW_SOURCES, Estimate, Part, estimate, holm, reindexed, weighted_mean
 from avtempo.report.results import ABSENT, SCORED
+from avtempo.report.unread import p_at_the_bad_end
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,11 @@ def _difference(pair: BenchmarkPair, systems: Names, total: Total, parts: list[P
     scored, present = (old.states == SCORED) & (new.states == SCORED), (old.states != ABSENT) & (new.states != ABSENT)
     if any(pair.new.is_unsupported(total, side.states) for side in (old, new)):
         found, scored = Estimate(), np.zeros_like(scored)
+    p = p_at_the_bad_end(found, (new, old), total, pair.new, parts)
     column = total.task, total.metric.name
     then, now = (weighted_mean(parts, np.where(scored, side.values, np.nan)) for side in (old, new))
     counts = int(scored[items].sum()), int(present[items].sum()), found.sources
-    figures = then, now, found.value, found.low, found.high, found.p, None
+    figures = then, now, found.value, found.low, found.high, p, None
     return Difference(
         *pair.place(systems), *column, *figures, *counts, str(total.metric.better), column in pair.new.columns
     )

@@ -80,7 +80,7 @@ class _Settings:
         entries, grading = self._entries("benchmarks", names), pair.new.benchmark.grading_keys
         yield "benchmark", names, [_only(entry, entry.keys() - grading) for entry in entries]
         yield "grader", names, [_only(entry, grading) for entry in entries]
-        yield from self._models("grader", *([side.benchmark.grader_model] for side in sides))
+        yield from self._models("grader", *(side.benchmark.grader_models for side in sides))
         yield from self._models("model", *([side.benchmark.transcripts.asr] for side in sides))
         yield "annotations", names, [{"sha256": side.notes["sha256"][:_DIGEST_LENGTH]} for side in sides]
         items = (pair.new.items[index] for index in pair.shared)

@@ -122,6 +122,10 @@ class Config(Settings):
         """The benchmarks that make their own responses."""
         return [name for name, entry in self.benchmarks.items() if not entry.responses_from]
 
+    def graded_as(self, origin: str) -> dict[str, Benchmark]:
+        """The entries that grade this benchmark's responses, itself among them."""
+        return {name: entry for name, entry in self.benchmarks.items() if origin in (name, entry.responses_from)}
+
     def used_systems(self) -> list[str]:
         return list(dict.fromkeys(system for name in self.benchmarks for system in self.systems_of(name)))
 
@@ -165,7 +169,7 @@ class Config(Settings):
         benchmark = self.benchmarks[name]
         if name.lower() in RESERVED_NAMES:
             yield "the results folder uses this name itself. Choose another"
-        used = [model for model in (benchmark.grader_model, benchmark.transcripts.asr) if model]
+        used = [model for model in (*benchmark.grader_models, benchmark.transcripts.asr) if model]
         yield from self._unknown_models(used, benchmark.embedded_grader) or benchmark.conflicts(self.models)
         if benchmark.systems == ():
             yield "`systems:` is empty. Leave it out to run all systems"
@@ -199,7 +203,7 @@ class Config(Settings):
 
     def needs_media(self, benchmark: str) -> bool:
         """Whether any system or judge looks at this benchmark's media."""
-        graders = [entry for name, entry in self.benchmarks.items() if benchmark in (name, entry.responses_from)]
+        graders = self.graded_as(benchmark).values()
         looking = (self.looks(benchmark, system) for system in self.systems_of(benchmark))
         return any(entry.grader_looks for entry in graders) or any(looking)
 
@@ -209,7 +213,7 @@ class Config(Settings):
             for system in self.systems_of(name):
                 names += self.systems[system].needs().models
                 names.append(entry.transcripts.asr if self.reads_transcript(name, system) else None)
-            names.append(entry.grader_model)
+            names += entry.grader_models
         return list(dict.fromkeys(filter(None, names)))
 
     def reads_transcript(self, benchmark: str, system: str) -> bool:

@@ -155,19 +155,28 @@ class Prompted(Settings):
     prompts: dict[str, LocalPath] = {}
     """Your own [templates](prompts.md), by the name of the prompt that each replaces."""
 
+    @classmethod
+    def prompt_folders(cls) -> list[Path | None]:
+        """A prompt in a later one goes over one of the same name."""
+        return [cls.shared_prompt_folder, cls.prompt_folder]
+
+    @classmethod
+    def _built_in_prompts(cls) -> dict[str, Path]:
+        return {name: path for folder in cls.prompt_folders() for name, path in _shipped(folder).items()}
+
     @field_validator("prompts")
     @classmethod
     def _known_prompts(cls, prompts: dict[str, Path]) -> dict[str, Path]:
-        known = _shipped(cls.shared_prompt_folder) | _shipped(cls.prompt_folder)
+        known = cls._built_in_prompts()
         if unknown := [f"there is no prompt {name!r}. {nearest(name, known)}" for name in prompts if name not in known]:
             raise ValueError(" ".join(unknown))
         return prompts
 
     def prompt_files(self) -> dict[str, Path]:
-        return _shipped(self.shared_prompt_folder) | _shipped(self.prompt_folder) | self.prompts
+        return self._built_in_prompts() | self.prompts
 
     def listed_variables(self) -> dict[str, list[str]]:
-        return prompt_variables(self.shared_prompt_folder) | prompt_variables(self.prompt_folder)
+        return {name: given for folder in self.prompt_folders() for name, given in prompt_variables(folder).items()}
 
     def prompt_digests(self) -> dict[str, str]:
         return {name: digest(read_text(path)) for name, path in self.prompt_files().items()}

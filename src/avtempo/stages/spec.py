@@ -1,7 +1,7 @@
 """What one job is to do."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -30,6 +30,8 @@ class JobSpec:
     systems: Mapping[str, System] = field(default_factory=dict)
     models: Mapping[str, Model] = field(default_factory=dict)
     shard: int = 0
+    unjudged: Sequence[str] = ()
+    """For `ingest`: the entries that grade these items and name no judge."""
 
     def covers(self, video: str) -> bool:
         return layout.shard_of(video, self.benchmark.shards) == self.shard

@@ -19,8 +19,8 @@ def capped(config: Config, system: str) -> set[str]:
 
 def graders_of(config: Config, benchmark: str, system: str) -> list[str]:
     """The model of each entry that grades these responses."""
-    entries = {name: entry for name, entry in config.benchmarks.items() if benchmark in (name, entry.responses_from)}
-    return [entry.grader for name, entry in entries.items() if entry.grader_model and system in config.systems_of(name)]
+    entries = (entry for name, entry in config.graded_as(benchmark).items() if system in config.systems_of(name))
+    return [model for entry in entries for model in entry.grader_models]
 
 
 def sharing(config: Config) -> dict[str, list[Sharer]]:

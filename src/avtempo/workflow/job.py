@@ -37,6 +37,7 @@ class _StoredSpec(Settings):
     systems: dict[str, AnySystem] = {}
     models: dict[str, Model] = {}
     shard: int = 0
+    unjudged: list[str] = []
 
 
 def read_spec(results: ResultsFolder, settings: Path) -> JobSpec:

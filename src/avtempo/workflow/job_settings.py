@@ -76,6 +76,7 @@ class _Writer:
             code=[benchmark.module_name("release")],
             files=_annotation_paths(benchmark),
             prompts=benchmark.prompt_digests_of(grader=False),
+            unjudged=[key for key, entry in config.graded_as(name).items() if entry.lacks_judge],
         )
         acquire = self._job(
             "acquire",
@@ -133,7 +134,7 @@ class _Writer:
             "grade",
             name,
             after=[*before, *([label("acquire", origin)] if benchmark.grader_looks else [])],
-            models=[benchmark.grader_model] if benchmark.grader_model else [],
+            models=benchmark.grader_models,
             code=[benchmark.module_name("grading")],
             prompts=benchmark.prompt_digests_of(grader=True),
         )
@@ -168,6 +169,7 @@ class _Writer:
         files: Sequence[Path] = (),
         prompts: Mapping[str, str] | None = None,
         own_code: str = "",
+        unjudged: Sequence[str] = (),
     ) -> str:
         benchmark, systems, job = self._config.benchmarks[name], systems or {}, label(stage, name, system, shard)
         models = [*models, *(model for one in systems.values() for model in one.needs().models)]
@@ -182,6 +184,7 @@ class _Writer:
             "systems": {key: _unplaced(one) for key, one in systems.items()},
             "models": {key: _unplaced(self._config.models[key]) for key in models},
             "shard": shard or 0,
+            "unjudged": unjudged,
         }
         owners = sorted({type(owner).__module__ for owner in (benchmark, *systems.values())})
         return self._write(

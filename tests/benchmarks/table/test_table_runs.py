@@ -46,8 +46,8 @@ def test_every_kind_with_imports_baselines_and_a_text_only_model(project, serve)
     own = {
         ("choice", "accuracy"): (50, 2, 2),
         ("open", "accuracy"): (100, 1, 1),
-        ("moment", "acc@1s"): (50, 2, 2),
-        ("moment", "mae"): (1, 1, 1),
+        ("moment", "acc@1s"): (100, 1, 2),
+        ("moment", "mae"): (1, 1, 2),
         ("span", "r1@0.3"): (100, 2, 2),
         ("span", "r1@0.5"): (100, 2, 2),
         ("span", "r1@0.7"): (50, 2, 2),
@@ -66,7 +66,7 @@ def test_every_kind_with_imports_baselines_and_a_text_only_model(project, serve)
     constant = project.rows("report/constant.parquet")
     assert [(row["task"], row["reply"], row["value"]) for row in constant] == [("choice", "B", 100)]
     page = (project.results / "report" / "index.html").read_text()
-    assert "the rules were unsure of 2 of 9 replies. They count as invalid." in page
+    assert "theirs has no score on 1 of 9 items (1 unread)." in page
 
 
 def test_a_task_of_mixed_kinds_counts_each_failure_against_its_own_metrics(project, serve):
@@ -84,7 +84,10 @@ def test_a_task_of_mixed_kinds_counts_each_failure_against_its_own_metrics(proje
     project.config |= {
         "models": {"m": server.model()},
         "systems": {"s": {"strategy": "imported", "path": write_lines(project.folder / "r.jsonl", replies)}},
-        "benchmarks": {"words": entry | {"tasks": "COOKING"}, "mine": {"responses_from": "words", "judge": "m"}},
+        "benchmarks": {
+            "words": entry | {"tasks": "COOKING", "judge": "lexical"},
+            "mine": {"responses_from": "words", "judge": "m"},
+        },
     }
     project.run()
     found = numbers(project, "s")

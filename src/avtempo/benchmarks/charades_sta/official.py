@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from avtempo.benchmarks.charades_sta import CharadesSTA
-from avtempo.benchmarks.charades_sta.grading import readings
+from avtempo.benchmarks.charades_sta.grading import released_span
 from avtempo.core.errors import Stop, listing
 from avtempo.core.files import write_text
 from avtempo.core.items import Response, Utterance
@@ -78,7 +78,7 @@ def export(benchmark: CharadesSTA, responses: Sequence[Response], folder: Path) 
     """The scorer needs every query, so one with no response has no span, and an `error` that says so."""
     entries: dict[str, Any] = {}
     for response in sorted(responses, key=lambda response: int(response.id)):
-        span = readings(benchmark, response.text)["answer"]
+        span = released_span(response.text)
         error = {} if response.status == "ok" else {"error": response.status}
         entries[response.id] = {"timestamp": [span] if span else [], **error}
     write_text(folder / EXPORT, json.dumps(entries))
