@@ -4,11 +4,12 @@ import json
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from avtempo.config.extensions import USING_CODE
 from avtempo.core import layout
 from avtempo.core.errors import Stop
 from avtempo.core.items import Utterance, joined
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
     from avtempo.comparison import RunComparison
     from avtempo.comparison.pairs import NamedPairs
+    from avtempo.workflow.history import Files
 
 PathLike = str | os.PathLike[str]
 
@@ -29,6 +31,7 @@ class Results:
 
     def __init__(self, folder: ResultsFolder) -> None:
         from avtempo.core import tables
+        from avtempo.workflow import history
 
         metrics = folder / layout.METRICS
         if not metrics.is_file():
@@ -48,11 +51,7 @@ class Results:
             for benchmark, system in pairs
         }
         # For `compare`: in a notebook, the next run often goes into the same folder.
-        kept = [layout.RESOLVED_CONFIG, layout.PROVENANCE]
-        for benchmark, system in self._tables:
-            kept += [Path(benchmark, f"{name}.parquet") for name in ("items", "references", "media")]
-            kept += [Path(benchmark, system, f"{name}.parquet") for name in ("scores", "responses")]
-        self._files = {path: (folder / path).read_bytes() for path in set(kept) if (folder / path).is_file()}
+        self._files = history.files_of(folder)
 
     def __repr__(self) -> str:
         return self.summary
@@ -88,7 +87,8 @@ def run(config: PathLike | Mapping[str, Any], *options: str, slurm: bool = False
             from avtempo.config.load import load_config
 
             text = json.dumps(dict(config), default=_as_json)
-            load_config([], Path.cwd(), json.loads(text))  # so that a mistake is not blamed on a temporary file
+            with USING_CODE:  # it is checked here, so that a mistake is not blamed on a temporary file
+                load_config([], Path.cwd(), json.loads(text))
             (config := Path(scratch, "config.json")).write_text(text)
         outcome = run_workflow(Path(config), options, slurm=slurm, verbose=verbose)
     if outcome.results is None or not outcome.has_report:
@@ -102,7 +102,8 @@ def locate(results: PathLike) -> ResultsFolder:
         return ResultsFolder(Path(results))
     from avtempo.config.stored import load_config_of_results
 
-    return load_config_of_results(Path(results)).folder
+    with USING_CODE:
+        return load_config_of_results(Path(results)).folder
 
 
 def load(results: PathLike = "results") -> Results:
@@ -114,36 +115,52 @@ def rescore(results: PathLike = "results") -> Results:
     """Score the stored responses and verdicts again, with no data, key or call. Give their folder or its config."""
     from avtempo.workflow.rescore import rescore
 
-    return Results(rescore(Path(results)))
+    with USING_CODE:
+        return Results(rescore(Path(results)))
 
 
 @contextmanager
-def _on_disk(results: PathLike | Results) -> Iterator[ResultsFolder]:
-    if not isinstance(results, Results):
-        yield locate(results)
-        return
-    if layout.RESOLVED_CONFIG not in results._files:
-        raise Stop(f"{results.folder} had no {layout.RESOLVED_CONFIG} when it was loaded, so it cannot be compared.")
+def _unpacked(files: "Files") -> Iterator[ResultsFolder]:
     with tempfile.TemporaryDirectory() as scratch:
-        for path, content in results._files.items():
-            (scratch / path).parent.mkdir(parents=True, exist_ok=True)
-            (scratch / path).write_bytes(content)
+        for name, content in files.items():
+            Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(scratch, name).write_bytes(content)
         yield ResultsFolder(Path(scratch))
+
+
+def _on_disk(results: PathLike | Results) -> AbstractContextManager[ResultsFolder]:
+    from avtempo.workflow import history
+
+    if not isinstance(results, Results):
+        is_kept = history.is_kept_run(Path(results))
+        return _unpacked(history.kept_files(Path(results))) if is_kept else nullcontext(locate(results))
+    if not results._files:
+        raise Stop(f"{results.folder} had no {layout.RESOLVED_CONFIG} when it was loaded, so it cannot be compared.")
+    return _unpacked(results._files)
 
 
 def compare(
     old: PathLike | Results,
-    new: PathLike | Results,
+    new: PathLike | Results | None = None,
     systems: "NamedPairs" = (),
     benchmarks: "NamedPairs" = (),
     trust_ids: bool = False,
 ) -> "RunComparison":
-    """What changed between two runs, each given as a results folder, its config or a loaded `Results`.
+    """What changed between two runs, each given as a results folder, its config, a kept run or a loaded `Results`.
 
+    One run alone is compared with the run before it in its folder.
     `systems` and `benchmarks` name the pairs to compare, as {old name: new name}. By default they pair by name.
     With `trust_ids`, items pair by id even where their question or reference differs.
     """
     from avtempo.comparison import compare_folders
+    from avtempo.workflow import history
 
-    with _on_disk(old) as before, _on_disk(new) as after:
-        return compare_folders(before, after, systems, benchmarks, trust_ids=trust_ids)
+    with USING_CODE, _on_disk(old if new is None else new) as after:
+        heading = ""
+        if new is None:
+            if not isinstance(old, Results) and history.is_kept_run(Path(old)):
+                raise Stop(f"{old} is a kept run. Name a second run to compare it with, such as its results folder.")
+            old = history.run_before(after, ResultsFolder(old.folder) if isinstance(old, Results) else after)
+            heading = f"Since the run of {history.time_of(old)}, which is kept as {old}"
+        with _on_disk(old) as before:
+            return compare_folders(before, after, systems, benchmarks, trust_ids=trust_ids, heading=heading)

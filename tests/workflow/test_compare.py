@@ -89,7 +89,7 @@ def test_a_loaded_run_outlasts_the_next_one_in_its_folder_and_limits_may_differ(
     row = row_of(found, task="choice", old_system="mine", system="tuned")
     assert (row["old"], row["new"], row["n"]) == (first.metrics.value[0], 100, 10) and row["old"] < 100
     assert "benchmark quiz, limit: 10 -> not set" in found.summary
-    with pytest.raises(avtempo.Stop, match="holds only its last run"):
+    with pytest.raises(avtempo.Stop, match="Give it once for the change since the run before"):
         avtempo.compare(project.results, project.results)
 
 

@@ -111,13 +111,11 @@ def test_a_module_that_a_stage_imports_counts_as_its_code(project):
     from avtempo.core import code
 
     def digests():
-        code.code_digest.cache_clear()
-        code._read.cache_clear()
+        load_config([project.save()], project.folder)
         return [code.code_digest(f"grounding.{stage}") for stage in ("scoring", "release", "grading")]
 
     grounding_project(project)
     folder = project.folder / "grounding"
-    load_config([project.save()], project.folder)
     edit(folder / "scoring.py", "from typing", "from .helper import x\nfrom typing")
     edit(folder / "release.py", "from grounding", "import grounding.helper\nfrom grounding")
     (folder / "helper.py").write_text("x = 1")

@@ -19,8 +19,10 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="jobs are forked
 
 FACTS = """
 import atexit, json, os, random, sys, tempfile, threading
+import numpy
 facts = {
-    "arguments": sys.argv[1:], "folder": os.getcwd(), "temporary": tempfile.gettempdir(), "random": random.random(),
+    "arguments": sys.argv[1:], "folder": os.getcwd(), "temporary": tempfile.gettempdir(),
+    "random": [random.random(), numpy.random.random(), tempfile.mktemp()[-8:]],
     "threads": os.environ.get("OMP_NUM_THREADS"), "python_threads": threading.active_count(),
     "has": sorted({"pandas", "litellm", "matplotlib"} & set(sys.modules)), "is_used": hasattr(json, "used"),
 }
@@ -69,7 +71,7 @@ def test_a_job_has_its_own_arguments_folder_and_environment_and_nothing_of_the_j
     words = ["a b", "", "é\n", os.fsdecode(b"\xff")]
     env = os.environ | {"TMPDIR": str(tmp_path), "OMP_NUM_THREADS": "3"}
     first, second = facts(servers, tmp_path), facts(servers, tmp_path, *words, env=env)
-    assert second.pop("random") != first["random"]
+    assert not set(second.pop("random")) & set(first["random"])
     assert second == {
         "arguments": words,
         "folder": str(tmp_path),

@@ -25,8 +25,10 @@ def _compare(arguments: argparse.Namespace, options: Sequence[str]) -> None:
 
 def add_to(commands: Commands) -> None:
     command = commands.add_parser("compare", help="show what changed between two runs: scores, items and settings")
-    command.add_argument("old", type=Path, help="a results folder, or its config")
-    command.add_argument("new", type=Path, help="another")
+    command.add_argument(
+        "old", type=Path, help="a results folder or its config. Alone: the change since the run before"
+    )
+    command.add_argument("new", type=Path, nargs="?", help="another")
     for kind in ("system", "benchmark"):
         command.add_argument(
             f"--{kind}",

@@ -34,7 +34,7 @@ def _frame(row_type: type, rows: Sequence[Any]) -> pd.DataFrame:
 class RunComparison:
     """Two runs, side by side. It holds all that it shows, so later runs do not change it."""
 
-    def __init__(self, old: Run, new: Run, pairs: Sequence[BenchmarkPair], notes: Sequence[str]) -> None:
+    def __init__(self, old: Run, new: Run, pairs: Sequence[BenchmarkPair], notes: Sequence[str], heading: str) -> None:
         differences = [row for pair in pairs for row in paired_differences(pair)]
         flipped = [row for pair in pairs for row in flips(pair)]
         left_out = [row for pair in pairs for row in unpaired(pair)]
@@ -53,7 +53,8 @@ class RunComparison:
         """A row for each item that counts in no difference, with the cause."""
         self.settings = _frame(Setting, settings)
         """A row for each setting that differs."""
-        self.summary = summary(pairs, differences, flipped, left_out, settings, notes)
+        body = summary(pairs, differences, flipped, left_out, settings, notes)
+        self.summary = f"{heading}\n\n{body}" if heading else body
         """What `avtempo compare` prints."""
 
     def __repr__(self) -> str:
@@ -70,12 +71,18 @@ class RunComparison:
 
 
 def compare_folders(
-    old: ResultsFolder, new: ResultsFolder, systems: NamedPairs, benchmarks: NamedPairs, *, trust_ids: bool
+    old: ResultsFolder,
+    new: ResultsFolder,
+    systems: NamedPairs,
+    benchmarks: NamedPairs,
+    *,
+    trust_ids: bool,
+    heading: str,
 ) -> RunComparison:
     runs = Run(old), Run(new)
     if old.root.samefile(new.root) and not systems and not benchmarks:
         raise Stop(
-            f"Both runs are {old}, and a results folder holds only its last run. Give each run its own `results:`, "
-            "or name two of its systems, as in --system OLD=NEW."
+            f"Both runs are {old}. Give it once for the change since the run before, or name two of its systems, "
+            "as in --system OLD=NEW."
         )
-    return RunComparison(*runs, *pair_up(*runs, systems, benchmarks, trust_ids=trust_ids))
+    return RunComparison(*runs, *pair_up(*runs, systems, benchmarks, trust_ids=trust_ids), heading)

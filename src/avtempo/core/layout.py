@@ -10,6 +10,8 @@ JOURNAL = Path("journal")
 CACHE = Path("cache")
 DOWNLOADS = Path("downloads")
 LOGS = Path("logs")
+RUNS = Path("_runs")
+"""Keeps the scores of each run, for `compare`. No benchmark's name starts with an underscore."""
 REPORT = Path("report")
 PAGE = REPORT / "index.html"
 SUMMARY = REPORT / "summary.txt"
@@ -26,7 +28,7 @@ STOPPED = STATE / "stopped"
 PROGRESS = STATE / "progress"
 TOGETHER = STATE / "together"
 """Holds what this run's joint jobs have made, until each system's own job takes it."""
-RESERVED_NAMES = {folder.name for folder in (JOURNAL, CACHE, DOWNLOADS, LOGS, REPORT)}
+RESERVED_NAMES = {folder.name for folder in (JOURNAL, CACHE, DOWNLOADS, LOGS, RUNS, REPORT)}
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,12 @@ def prompt_variables(folder: Path | None) -> dict[str, list[str]]:
     return dict(yaml.safe_load(read_text(listed))) if listed and listed.is_file() else {}
 
 
+def forget_prompt_folders() -> None:
+    """The folder of a user's own format or strategy may be edited while a process lives."""
+    for remembered in (_shipped, prompt_variables, _template):
+        remembered.cache_clear()
+
+
 def used_variables(path: Path) -> set[str]:
     from jinja2 import meta
 

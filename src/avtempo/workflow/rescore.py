@@ -12,7 +12,7 @@ from avtempo.core.layout import ResultsFolder
 from avtempo.stages.report import report
 from avtempo.stages.score import score
 from avtempo.stages.spec import JobSpec
-from avtempo.workflow import jobs
+from avtempo.workflow import history, jobs
 from avtempo.workflow.ownership import claimed
 
 
@@ -37,6 +37,7 @@ def rescore(target: Path) -> ResultsFolder:
             raise Stop(listing(f"The last run in {results} did not get as far as scoring:", missing, FINISH))
         for table in _stored_tables(config):
             tables.read_notes(results / table)  # a newer format is refused while the report still stands
+        history.adopt(results)
         shutil.rmtree(results / layout.REPORT, ignore_errors=True)
         for name, benchmark in config.benchmarks.items():
             folders = [results / name / system for system in config.systems_of(name)]
@@ -50,4 +51,5 @@ def rescore(target: Path) -> ResultsFolder:
                 exports=False,
             )
         report(config)
+        history.keep(results)
     return results

@@ -21,7 +21,7 @@ from avtempo.core.settings import is_remote
 from avtempo.media.sources.settings import local_paths
 from avtempo.models.journal import has_replies
 from avtempo.models.keys import api_key
-from avtempo.workflow import events, inputs, jobs, ownership, slurm_status
+from avtempo.workflow import events, history, inputs, jobs, ownership, slurm_status
 from avtempo.workflow.job_settings import remove_other_settings, write_settings
 
 PLANNED_VARIABLE = "AVTEMPO_PLANNED"
@@ -96,6 +96,7 @@ def plan_run(workflow: Any, given: dict[str, Any], default: DefaultConfig, held:
 
 def begin(config: Config) -> dict[str, str]:
     """Clear what the last run left for itself, and write the settings of this one's jobs."""
+    history.adopt(config.folder)
     for folder in (layout.MESSAGES, layout.STOPPED, layout.PROGRESS, layout.TOGETHER):
         shutil.rmtree(config.folder / folder, ignore_errors=True)
     settings = write_settings(config)

@@ -18,6 +18,8 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
+import numpy as np
+
 from avtempo.core.startup import long_lived
 from avtempo.models.library import litellm
 from avtempo.workflow.preload.client import STARTED, is_same_user
@@ -95,6 +97,7 @@ def _run_job(connection: socket.socket) -> None:
     os.chdir(request["folder"])
     os.environ.update(request["environment"])
     tempfile.tempdir = None  # the job has its own TMPDIR
+    np.random.seed()
     sys.argv = request["command"]
     runpy.run_path(sys.argv[0], run_name="__main__")
 
