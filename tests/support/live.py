@@ -36,6 +36,8 @@ class Session:
     earliest: float = 0.0
     """The most by which sound came before the connection was that old."""
     has_spoken: bool = False
+    turn_began: float | None = None
+    """The seconds of sound before Gemini's open activity."""
 
     @property
     def seconds(self):
@@ -58,6 +60,7 @@ class LiveServer:
     """`reply(session, text)` gives the pieces of a reply. Unprompted, it is called after each frame with None."""
 
     rate, scheme = 16_000, "http"
+    prompt_tokens = staticmethod(lambda session: TOKENS["input"])
 
     def __init__(self, reply=watching, tls=None):
         self.reply, self.sessions, self.crashes = reply, [], []
@@ -110,7 +113,9 @@ class LiveServer:
 
 
 class Realtime(LiveServer):
-    name, rate = "openai/gpt-realtime", 24_000
+    name, rate = "openai/gpt-realtime-2.1", 24_000
+    holds, details = float("inf"), None
+    """The tokens that fit its context, and what it says of those in each prompt."""
     CLIENT, SERVER = TypeAdapter(RealtimeClientEvent), TypeAdapter(RealtimeServerEvent)
 
     def send(self, session, kind, /, **fields):
@@ -139,14 +144,22 @@ class Realtime(LiveServer):
                         session.frames.append(base64.b64decode(part["image_url"].partition(",")[2]))
                     else:
                         session.question = part["text"]
+            case "response.create" if self._overflows(session):
+                # The SDK says that this is an error, but not in what words. These are those of OpenAI's other APIs.
+                error = {"type": "invalid_request_error", "code": "context_length_exceeded", "message": "Too much."}
+                self.send(session, "error", error=error)
             case "response.create":
                 self.answer(session, session.question)
+
+    def _overflows(self, session):
+        return session.setup.get("truncation") == "disabled" and self.prompt_tokens(session) > self.holds
 
     def speak(self, session, pieces):
         place = {"response_id": "r", "item_id": "i", "output_index": 0, "content_index": 0}
         for piece in pieces:
             self.send(session, "response.output_text.delta", delta=piece, **place)
-        usage = {"input_tokens": TOKENS["input"], "output_tokens": TOKENS["output"]}
+        usage = {"input_tokens": min(self.holds, self.prompt_tokens(session)), "output_tokens": TOKENS["output"]}
+        usage["input_token_details"] = self.details
         self.send(session, "response.done", response={"status": "completed", "usage": usage})
 
 
@@ -169,11 +182,27 @@ class Gemini(LiveServer):
         gemini.LiveServerMessage.model_validate_json(json.dumps(message))
         session.socket.send(json.dumps(message).encode())
 
+    def _refusal(self, session, message):
+        """As users of the service report them."""
+        if message.setup:
+            is_known = not message.setup.proactivity or ".v1alpha." in session.socket.request.path
+            return None if is_known else 'Unknown name "proactivity" at setup'
+        given = message.realtime_input
+        if session.setup.proactivity:
+            return None
+        began, is_start, is_end = session.turn_began, given.activity_start is not None, given.activity_end is not None
+        session.turn_began = session.seconds if is_start else None if is_end else began
+        is_refused = is_start == (began is not None) or (is_end and session.seconds - began < 0.149)
+        return "Precondition check failed." if is_refused else None
+
     def take(self, session, message):
         if setup := message.get("setup"):
             # The SDK's type for `setup` lacks this field, which the SDK itself sends.
             gemini.RealtimeInputConfig.model_validate(setup.pop("realtimeInputConfig"))
         parsed = gemini.LiveClientMessage.model_validate_json(json.dumps(message))
+        if refusal := self._refusal(session, parsed):
+            session.socket.close(1007, refusal)
+            return
         if parsed.setup:
             session.setup, session.instructions = parsed.setup, parsed.setup.system_instruction.parts[0].text
             self.send(session, setupComplete={})
@@ -190,14 +219,23 @@ class Gemini(LiveServer):
         session.question = given.text or getattr(session, "question", None)
         if given.activity_end is not None or (is_proactive and given.video):
             self.answer(session, None if is_proactive else session.question)
+            session.saved = f"h{len(self.sessions)} at {session.seconds}"
+            self.send(session, sessionResumptionUpdate={"newHandle": session.saved, "resumable": True})
         elif is_proactive and given.text:
             session.texts.append(given.text)
 
     def speak(self, session, pieces):
-        """The transcript is in no order with the turn, so its last piece comes after the turn's end."""
+        """The transcript is in no order with the turn, so its last piece comes after the turn's end.
+
+        A piece may be a whole message instead, and then there is no other.
+        """
+        if isinstance(pieces[0], dict):
+            for message in pieces:
+                self.send(session, **message)
+            return
         for piece in pieces[:-1]:
             self.send(session, serverContent={"outputTranscription": {"text": piece}})
-        usage = {"promptTokenCount": TOKENS["input"], "responseTokenCount": TOKENS["output"]}
+        usage = {"promptTokenCount": self.prompt_tokens(session), "responseTokenCount": TOKENS["output"]}
         self.send(session, serverContent={"turnComplete": True}, usageMetadata=usage)
         self.send(session, serverContent={"outputTranscription": {"text": pieces[-1], "finished": True}})
 

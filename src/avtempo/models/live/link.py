@@ -18,6 +18,11 @@ class Text(NamedTuple):
 
 class Done(NamedTuple):
     finish: str = "stop"
+    """As for a call, or "waiting" if the model expects more input before it replies."""
+
+
+class Thinking(NamedTuple):
+    """The model has stopped speaking, and is not done. If it says more, what it has said so far was filler."""
 
 
 class Leaving(NamedTuple):
@@ -28,7 +33,7 @@ class Listening(NamedTuple):
     """The model has taken in more of the stream, and chosen to say nothing."""
 
 
-Event = Text | Usage | Done | Leaving | Listening
+Event = Text | Usage | Done | Thinking | Leaving | Listening
 
 
 class ServiceError(Exception):
@@ -37,6 +42,10 @@ class ServiceError(Exception):
     def __init__(self, status_code: int, message: str) -> None:
         super().__init__(message)
         self.status_code = status_code
+
+
+class ContextFull(Exception):
+    """The model cannot take more of the stream without losing its start."""
 
 
 def error_in(event: Mapping[str, Any]) -> ServiceError:
@@ -67,10 +76,31 @@ class Link:
     most_fps: ClassVar[float] = 60
     session_seconds: ClassVar[float | None] = None
     """How long to keep one connection, unless the server says when."""
+    forgetting_param: ClassVar[str | None] = None
+    """The setting by which the service drops the start of a long stream."""
+    refuses_when_full: ClassVar[bool] = False
+    """Whether it can be told to raise an error instead."""
+    least_sound_tokens: ClassVar[float] = 0
+    """In a second."""
+    least_frame_tokens: ClassVar[float] = 0
+    is_in_turn = False
+    """Whether it holds media that will join the conversation only with the next text."""
 
-    def __init__(self, model: Model, connection: Mapping[str, Any], params: Mapping[str, Any], proactive: bool) -> None:
+    @staticmethod
+    def tokens_kept(context: int, longest_reply: int) -> float:
+        """The length of a conversation at which the service drops its start."""
+        return context - longest_reply
+
+    @staticmethod
+    def speaks_filler(model: Model, params: Mapping[str, Any]) -> bool:
+        return False
+
+    def __init__(
+        self, model: Model, connection: Mapping[str, Any], params: Mapping[str, Any], *, proactive: bool, forgets: bool
+    ) -> None:
         self._model, self._params, self._proactive = model.model.partition("/")[2], dict(params), proactive
         self._address, self._key = connection["api_base"], connection["api_key"]
+        self._forgets = forgets
 
     async def open(self, held: AsyncExitStack, instructions: str) -> bool:
         """Connect until `held` closes. Returns whether the model still has what the last connection gave it."""
@@ -83,6 +113,9 @@ class Link:
     async def say(self, text: str) -> None:
         """Type to the model, and have it reply."""
         raise NotImplementedError
+
+    async def wait_until_saved(self) -> None:
+        """Before the connection is closed, if the next is to resume its session."""
 
     def events(self) -> AsyncIterator[Event]:
         """Never ends: a connection that closes is an error."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack
 from typing import Any
@@ -9,17 +10,32 @@ from typing import Any
 from avtempo.core.settings import merged
 from avtempo.media.grid import SOUND_RATE
 from avtempo.models.catalog import Usage
-from avtempo.models.live.link import Done, Event, Link, ServiceError, Text, encoded, error_in
+from avtempo.models.live.link import ContextFull, Done, Event, Link, ServiceError, Text, encoded, error_in
 
 RATE = 24_000
 _LEAST_COMMITTED_BYTES = RATE // 10 * 2
 _FINISHES = {"max_output_tokens": "length", "content_filter": "refused"}
+_FULL = re.compile(
+    r"context.(length|window|limit)|input.token.limit|conversation.{0,30}too.(long|large)", re.IGNORECASE
+)
 
 
 def _usage(usage: Mapping[str, Any]) -> Usage:
     details = usage.get("input_token_details") or {}
-    counts = {"sound_tokens": details.get("audio_tokens"), "cached_tokens": details.get("cached_tokens")}
+    cached = details.get("cached_tokens_details") or {}
+    counts = {
+        "sound_tokens": details.get("audio_tokens"),
+        "picture_tokens": details.get("image_tokens"),
+        "cached_tokens": details.get("cached_tokens"),
+        "cached_sound_tokens": cached.get("audio_tokens"),
+        "cached_picture_tokens": cached.get("image_tokens"),
+    }
     return Usage.of({**usage, **counts})
+
+
+def _error(event: Mapping[str, Any]) -> Exception:
+    error = error_in(event)
+    return ContextFull() if _FULL.search(str(error)) else error
 
 
 def _finish(response: Mapping[str, Any]) -> str:
@@ -28,13 +44,14 @@ def _finish(response: Mapping[str, Any]) -> str:
         return "stop"
     if status == "incomplete" and details.get("reason") in _FINISHES:
         return _FINISHES[details["reason"]]
-    raise error_in(details) if details.get("error") else ServiceError(500, f"a reply ended as {status}")
+    raise _error(details) if details.get("error") else ServiceError(500, f"a reply ended as {status}")
 
 
 class OpenAIRealtime(Link):
     name, library = "openai-realtime", "openai"
     speaks_unprompted = False
     session_seconds = 55 * 60  # of the 60 minutes allowed
+    forgetting_param, refuses_when_full = "truncation", True
 
     async def open(self, held: AsyncExitStack, instructions: str) -> bool:
         import av
@@ -51,6 +68,7 @@ class OpenAIRealtime(Link):
         self._resampler, self._uncommitted = av.AudioResampler("s16", "mono", RATE), 0
         sound = {"input": {"format": {"type": "audio/pcm", "rate": RATE}, "turn_detection": None}}
         session = {"type": "realtime", "instructions": instructions, "output_modalities": ["text"], "audio": sound}
+        session["truncation"] = "auto" if self._forgets else "disabled"
         params = {"max_output_tokens" if key == "max_tokens" else key: value for key, value in self._params.items()}
         await self._send("session.update", session=merged(session, params))
         while (await self._receive())["type"] != "session.updated":
@@ -63,7 +81,7 @@ class OpenAIRealtime(Link):
     async def _receive(self) -> Any:
         event = json.loads(await self._socket.recv_bytes())
         if event["type"] == "error":
-            raise error_in(event)
+            raise _error(event)
         return event
 
     async def _add(self, content: list[dict[str, str]]) -> None:

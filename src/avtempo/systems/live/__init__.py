@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class Live(OneModelSystem):
     prompt_folder = PROMPTS / "live"
     optional_prompts = frozenset({"opening"})
-    local_keys = frozenset({"model", "max_lag"})
+    local_keys = frozenset({"model", "max_lag", "forget"})
     input_defaults = {"max_frames": None, "resolution": (640, 360), "transcript": False}
 
     period: PositiveFloat = 1
@@ -30,7 +30,9 @@ class Live(OneModelSystem):
     max_lag: PositiveFloat = 0.5
     """Seconds by which sending may fall behind the pace. Beyond that, the stream fails and is tried again."""
     session_seconds: PositiveFloat | None = None
-    """How long one connection is kept. By default, 55 minutes on OpenAI, and otherwise until the server says."""
+    """How long one connection is kept. On OpenAI, the next starts without the earlier media."""
+    forget: bool = False
+    """Whether a stream goes on once the model has lost its start. Otherwise, the items from then on are left out."""
 
     def own_driver(self, items: Sequence[Item], whole: View, endpoints: "Endpoints", deliver: Deliver) -> Driver:
         from avtempo.systems.live.driver import LiveDriver
@@ -51,6 +53,13 @@ class Live(OneModelSystem):
 
     def is_polled(self, model: Model) -> bool:
         return not (live.LINKS[model.provider].speaks_unprompted or self.proactive)
+
+    def may_forget(self, model: Model) -> bool:
+        chosen = (model.params | self.params).get(live.LINKS[model.provider].forgetting_param or "", "disabled")
+        return self.forget or chosen != "disabled"
+
+    def may_start_anew(self, model: Model) -> bool:
+        return self.session_seconds is not None or self.may_forget(model)
 
     def conflicts(self, models: Mapping[str, Model]) -> Iterator[str]:
         model, shown = models[self.model], self.input
@@ -76,4 +85,5 @@ class Live(OneModelSystem):
     def model_signature(self, models: Mapping[str, Model]) -> dict[str, str]:
         model = models[self.model]
         speech = f"polled/{self.period:g}s" if self.is_polled(model) else "unprompted"
-        return {"wire": live.LINKS[model.provider].name, "speech": speech}
+        context = {"context": "sliding"} if self.may_forget(model) else {}
+        return {"wire": live.LINKS[model.provider].name, "speech": speech} | context

@@ -1,10 +1,11 @@
 """Puts one stream to a live endpoint as one journalled call, and makes responses of what it said."""
 
+import math
 from collections.abc import Iterator, Sequence
 from importlib import import_module
 from typing import Any
 
-from avtempo.core.errors import ItemError, TransientError
+from avtempo.core.errors import ItemError, TransientError, Unreadable
 from avtempo.core.items import Call, Item, Pace, Response, Status, Step, Utterance
 from avtempo.core.redaction import redact
 from avtempo.core.settings import merged
@@ -16,8 +17,12 @@ from avtempo.models.live import LINKS
 from avtempo.models.live.link import ServiceError
 from avtempo.systems.base import CONTEXT_LOST, Deliver, Tables
 from avtempo.systems.live import Live
+from avtempo.systems.live.memory import Memory
+from avtempo.systems.live.reply import Reply
 from avtempo.systems.live.schedule import Slot, poll_times
-from avtempo.systems.live.stream import Reply, Stream
+from avtempo.systems.live.stream import Stream
+
+_TO_GO_ON = "To score the model on what it can keep, set `forget: true`."
 
 
 class LiveDriver:
@@ -29,6 +34,8 @@ class LiveDriver:
         self._model = self._endpoint.settings
         self._link = LINKS[self._model.provider]
         self._params = merged(self._model.params, system.params)
+        self._forgets = system.may_forget(self._model)
+        self._memory = Memory() if self._forgets else Memory.of(self._model, system.input)
         slots = sorted((Slot.of(item, whole.end) for item in items), key=lambda slot: slot.since)
         self._slots = [slot for slot in slots if not self._refusal(slot)]
 
@@ -46,16 +53,43 @@ class LiveDriver:
         if not self._slots:
             return {}
         try:
-            entry = await self._calls.request(self._endpoint, self._request(), self._prepare, "stream")
+            entry = await self._calls.request(self._endpoint, self._request(), self._prepare, "stream", self._accept)
         except (ItemError, TransientError) as error:
             status: Status = "no_media" if isinstance(error, MediaError) else "failed"
             for slot in self._slots:
                 self._deliver(Response(slot.item.id, status, redact(str(error))), isinstance(error, TransientError))
             return {}
         replies = [Reply(**fields) for fields in entry["replies"]]
+        full_at = self._full_at(entry, replies)
         for number in range(len(self._slots)):
-            self._deliver(self._response(number, [reply for reply in replies if number in reply.slots], entry), False)
+            own = [reply for reply in replies if number in reply.slots]
+            self._deliver(self._response(number, own, entry, full_at), False)
         return {"calls": (Call, [self._call(reply) for reply in replies if len(reply.slots) != 1])}
+
+    def _is_ask(self, reply: Reply) -> bool:
+        return reply.asked is not None and self._slots[reply.slots[0]].item.kind == "ask"
+
+    def _accept(self, entry: Entry) -> None:
+        if self._forgets and entry.get("full_at") is not None and not entry.get("forgets"):
+            raise Unreadable("the stream was ended where it filled the context")
+        if "full_at" not in entry and self._link.name == "gemini-live" and self._system.is_polled(self._model):
+            # Up to release 0.2, filler and a turn that failed were both taken for answers.
+            replies = (Reply(**fields) for fields in entry["replies"])
+            has_hollow = any(self._is_ask(one) and one.finish == "stop" and not one.raw for one in replies)
+            if has_hollow or self._link.speaks_filler(self._model, self._params):
+                raise Unreadable("its answers may not be the model's")
+
+    def _full_at(self, entry: Entry, replies: Sequence[Reply]) -> float:
+        """The time from which the model lacked some of the stream, against the user's will."""
+        times = [] if entry.get("full_at") is None else [entry["full_at"]]
+        if not self._system.may_start_anew(self._model):
+            times += [time for time, has_resumed in entry["reconnections"] if not has_resumed]
+        if entry.get("forgets", True) or not self._link.refuses_when_full:
+            prompts = (
+                (self._slots[one.slots[0]].since, one.prompt[1]) if self._is_ask(one) else one.prompt for one in replies
+            )
+            times.append(self._memory.full_at(prompts))
+        return min(times, default=math.inf)
 
     def _request(self) -> dict[str, Any]:
         """The journal's key, which also tells what the stream will cost."""
@@ -83,9 +117,11 @@ class LiveDriver:
         import_module(self._link.library)  # in this thread, so that no stream is held up
 
         async def send(connection: dict[str, Any]) -> Entry:
-            link = self._link(self._model, connection, self._params, self._system.proactive)
+            link = self._link(
+                self._model, connection, self._params, proactive=self._system.proactive, forgets=self._forgets
+            )
             try:
-                return await Stream(self._system, self._slots, self._whole, endpoint, link).run()
+                return await Stream(self._system, self._slots, self._whole, endpoint, link, self._memory).run()
             except ConnectionClosed as error:
                 raise ServiceError(500, f"the connection dropped: {error}") from None
             except InvalidStatus as error:
@@ -98,9 +134,10 @@ class LiveDriver:
         time = reply.asked if reply.asked is not None else reply.pieces[0][0] if reply.pieces else 0.0
         return Call(
             self._endpoint.name,
-            "speech" if reply.asked is None else "answer" if self._slots[reply.slots[0]].item.kind == "ask" else "poll",
+            "speech" if reply.asked is None else "answer" if self._is_ask(reply) else "poll",
             time,
             reply.raw,
+            reasoning=reply.filler,
             finish=reply.finish,
             input_tokens=int(reply.usage.get("input_tokens", 0)),
             output_tokens=int(reply.usage.get("output_tokens", 0)),
@@ -108,8 +145,13 @@ class LiveDriver:
             latency=round(max(0.0, reply.ended - time), 3),
         )
 
-    def _response(self, number: int, replies: list[Reply], entry: Entry) -> Response:
+    def _response(self, number: int, replies: list[Reply], entry: Entry, full_at: float) -> Response:
         slot, calls = self._slots[number], tuple(self._call(reply) for reply in replies if len(reply.slots) == 1)
+        is_single_alert = slot.item.kind == "watch" and not slot.item.repeats
+        alerts = (reply.time for reply in replies if is_single_alert and reply.speech)
+        if next(alerts, slot.until) >= full_at:
+            reason = f"too long for {self._endpoint.name}, which cannot hold more than {full_at:.0f} s of this stream."
+            return Response(slot.item.id, "failed", f"{reason} {_TO_GO_ON}", calls=calls)
         trace = tuple(
             Step(time, "live", "resume") if has_resumed else Step(time, "live", CONTEXT_LOST, f"all before {time:g} s")
             for time, has_resumed in entry["reconnections"]

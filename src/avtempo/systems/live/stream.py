@@ -5,54 +5,31 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from typing import Any
 
-from avtempo.core.replies import split_thinking
 from avtempo.media.view import View
 from avtempo.models.catalog import Usage
 from avtempo.models.endpoint import Endpoint, Entry
-from avtempo.models.live.link import Done, Leaving, Link, Listening, ServiceError, Text
+from avtempo.models.live.link import ContextFull, Done, Leaving, Link, Listening, ServiceError, Text, Thinking
 from avtempo.models.messages import seconds
 from avtempo.systems.live import Live
 from avtempo.systems.live.chunks import Chunk, Chunks, silence
+from avtempo.systems.live.memory import Memory
+from avtempo.systems.live.reply import Reply
 from avtempo.systems.live.schedule import Slot, poll_times
-from avtempo.systems.recent_window import spoken
 
 LEAST_SILENCE, MOST_SILENCE = 2.0, 30.0
 """Seconds of silence that follow the media, for a model that speaks unprompted to begin and to finish."""
-
-
-@dataclass
-class Reply:
-    slots: list[int]
-    """The items that it is for."""
-    asked: float | None
-    """None if it was unprompted."""
-    pieces: list[tuple[float, str]] = field(default_factory=list)
-    ended: float = 0.0
-    finish: str = "stop"
-    usage: dict[str, float] = field(default_factory=dict)
-
-    @property
-    def raw(self) -> str:
-        return "".join(text for _, text in self.pieces)
-
-    @property
-    def answer(self) -> str:
-        return split_thinking(self.raw).answer
-
-    @property
-    def speech(self) -> str:
-        """What it says to a watch or a narration."""
-        if self.finish == "refused":
-            return ""
-        return self.answer if self.asked is None else spoken(self.answer) or ""
+_ENDS_A_TURN = "The video goes on. Reply with the one word SILENT."
 
 
 class Stream:
-    def __init__(self, system: Live, slots: Sequence[Slot], whole: View, endpoint: Endpoint, link: Link) -> None:
+    def __init__(
+        self, system: Live, slots: Sequence[Slot], whole: View, endpoint: Endpoint, link: Link, memory: Memory
+    ) -> None:
         self._system, self._slots, self._whole, self._endpoint, self._link = system, list(slots), whole, endpoint, link
+        self._memory = Memory() if link.refuses_when_full else memory
         self._is_polled = system.is_polled(endpoint.settings)
         self._polls = set(poll_times(self._slots, system.period, whole.end) if self._is_polled else ())
         self._replies: list[Reply] = []
@@ -65,8 +42,25 @@ class Stream:
         self._idle = asyncio.Event()
         self._sent = self._most_lag = self._heard_from = 0.0
         self._held_since: float | None = None
+        self._is_thinking = False
 
     async def run(self) -> Entry:
+        full_at = None
+        try:
+            await self._stream()
+        except ContextFull:
+            full_at = min(self._sent, self._current.time if self._current else self._sent)
+        return {
+            "replies": [asdict(reply) for reply in self._replies],
+            "missed": [self._missed[number] for number in self._said],
+            "reconnections": self._reconnections,
+            "full_at": full_at,
+            "forgets": self._system.may_forget(self._endpoint.settings),
+            "most_lag": round(self._most_lag, 4),
+            "billed_apart": dict(sum((Counter(reply.usage) for reply in self._replies), Counter[str]())),
+        }
+
+    async def _stream(self) -> None:
         end = max(slot.until for slot in self._slots)
         chunks = Chunks(self._system.input, self._whole, end, [*self._polls, *(slot.since for slot in self._slots)])
         async with self._connection, aclosing(chunks.ahead()) as media:
@@ -79,13 +73,6 @@ class Stream:
                 await self._prompt()
                 chunk = await anext(media, None)
             await self._wind_down()
-        return {
-            "replies": [asdict(reply) for reply in self._replies],
-            "missed": [self._missed[number] for number in self._said],
-            "reconnections": self._reconnections,
-            "most_lag": round(self._most_lag, 4),
-            "billed_apart": dict(sum((Counter(reply.usage) for reply in self._replies), Counter[str]())),
-        }
 
     # The connection
 
@@ -119,6 +106,13 @@ class Stream:
         if is_due and (self._is_polled or self._current is None):
             async with self._held():
                 await self._until_idle()
+                if self._link.session_seconds and not self._system.may_start_anew(self._endpoint.settings):
+                    raise ContextFull
+                if self._link.is_in_turn:
+                    self._begin(Reply([], None, sent=self._sent))
+                    await self._link.say(_ENDS_A_TURN)
+                    await self._until_idle()
+                await self._link.wait_until_saved()
                 await self._connection.aclose()
                 self._reconnections.append((self._sent, await self._connect()))
 
@@ -129,6 +123,8 @@ class Stream:
     def _check(self) -> None:
         self._raise_if_dropped()
         self._endpoint.raise_if_stopping()
+        if not self._current and self._memory.full_at(reply.prompt for reply in self._replies[-2:]) <= self._sent:
+            raise ContextFull  # nothing more would be scored
         if (reply := self._current) and reply.asked is not None and self._now() - reply.asked > self._timeout:
             raise TimeoutError
 
@@ -233,7 +229,7 @@ class Stream:
 
     async def _say(self, number: int, text: str, now: float) -> None:
         self._check()
-        self._begin(Reply([number], now))
+        self._begin(Reply([number], now, sent=self._sent))
         await self._link.say(text)
 
     def _begin(self, reply: Reply) -> Reply:
@@ -243,11 +239,16 @@ class Stream:
         return reply
 
     def _end(self, done: Done) -> None:
+        self._is_thinking = False
         if reply := self._current:
+            is_ask = reply.asked is not None and self._slots[reply.slots[0]].item.kind == "ask"
+            if done.finish == "waiting" and is_ask and not reply.answer:
+                raise ServiceError(500, "the model took a question for unfinished, and gave no answer")
             # Gemini ends a turn only once its speech would have been played.
-            reply.ended, reply.finish = reply.pieces[-1][0] if reply.pieces else self._now(), done.finish
+            reply.ended = reply.pieces[-1][0] if reply.pieces else self._now()
+            reply.finish = "stop" if done.finish == "waiting" else done.finish
             for number in reply.slots:
-                if reply.speech or self._slots[number].item.kind == "ask":
+                if reply.speech or is_ask:
                     self._said[number].append(reply)
         self._current = None
         self._idle.set()
@@ -255,9 +256,8 @@ class Stream:
     def _count(self, usage: Mapping[str, Any]) -> None:
         self._endpoint.note_spent(usage)
         if not self._replies:
-            self._replies.append(Reply([], None))
-        totals = self._replies[-1].usage
-        totals |= {name: totals.get(name, 0) + count for name, count in usage.items()}
+            self._replies.append(Reply([], None, sent=self._sent))
+        self._replies[-1].count(usage)
 
     async def _listen(self) -> None:
         async for event in self._link.events():
@@ -265,8 +265,12 @@ class Stream:
             if isinstance(event, Text):
                 # With polls, text between two replies is the late end of the first.
                 reply = self._current or (self._replies[-1] if self._is_polled and self._replies else None)
-                reply = reply or self._begin(Reply(self._open(self._now()), None))
+                reply = reply or self._begin(Reply(self._open(self._now()), None, sent=self._sent))
+                if self._is_thinking and event.text.strip():
+                    reply.filler, reply.pieces, self._is_thinking = reply.filler + reply.raw, [], False
                 reply.pieces.append((self._now(), event.text))
+            elif isinstance(event, Thinking):
+                self._is_thinking = self._current is not None
             elif isinstance(event, Usage):
                 self._count(event._asdict())
             elif isinstance(event, Leaving):
