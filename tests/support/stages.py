@@ -29,7 +29,7 @@ from avtempo.stages.report import report
 from avtempo.stages.score import score
 from avtempo.stages.spend import spend
 from avtempo.stages.transcribe import transcribe
-from avtempo.workflow import inputs, ownership, start
+from avtempo.workflow import history, inputs, ownership, start
 from avtempo.workflow.caps import sharing
 from avtempo.workflow.job import explain, read_config, read_sharers, read_spec
 from avtempo.workflow.jobs import label, summary_of
@@ -119,6 +119,7 @@ class _Steps:
         config = read_config(self.results / self.settings["report"])
         report(config)
         store_config(config)
+        history.keep(self.results)
 
     def __iter__(self) -> Iterator[Step]:
         config = self.config

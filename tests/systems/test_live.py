@@ -1,11 +1,14 @@
 """`strategy: live`. These run at the pace of life, so the clips are short. None depends on keeping that pace."""
 
+import json
 import signal
 import time
+from collections import Counter
 from contextlib import ExitStack
 
 import numpy as np
 import pytest
+from google.genai.types import TurnCompleteReason
 
 from avtempo.config.load import load_config
 from avtempo.core.errors import Stop
@@ -13,7 +16,11 @@ from avtempo.demo import duplex as demo
 from avtempo.models.budget import costs_by_stage
 from avtempo.models.catalog import Price
 from avtempo.models.live import gemini_live
+from avtempo.models.live.link import ServiceError
+from avtempo.models.live.openai_realtime import OpenAIRealtime
+from avtempo.models.settings import Model
 from avtempo.systems.live import stream
+from avtempo.systems.live.memory import Memory
 from support.clips import clock_video, read_beeps, read_clock
 from support.driving import drive, item, make_system
 from support.live import TOKENS, Duplex, Gemini, Realtime, watching
@@ -146,9 +153,10 @@ def test_gemini_is_resumed_when_it_says_that_it_is_leaving(live, view, tmp_path)
     server.leaves_after = 0.5
     response = run(server, [item("n", "narrate")], view.until(3), tmp_path)["n"]
     handles = [session.setup.session_resumption.handle for session in server.sessions]
-    assert len(handles) > 1 and handles == [None, *(f"h{number}" for number in range(1, len(handles)))]
+    left = enumerate(server.sessions[:-1], 1)  # each with all its sound in a turn that has ended
+    assert len(handles) > 1 and handles == [None, *(f"h{number} at {session.seconds}" for number, session in left)]
     assert {step.action for step in response.trace} == {"resume"}
-    wait_until(lambda: sum(session.seconds for session in server.sessions) == pytest.approx(3), 30)
+    assert sum(len(session.frames) for session in server.sessions) == 6
 
 
 @slow
@@ -183,8 +191,8 @@ def test_a_max_cost_ends_a_stream_and_what_it_spent_is_kept(live, view, tmp_path
     ("model", "settings", "message"),
     [
         ({"model": "anthropic/claude"}, {}, "a live model is named openai/NAME"),
-        ({"model": "openai/gpt-realtime"}, {"proactive": True}, "never speaks unprompted"),
-        ({"model": "openai/gpt-realtime", "params": {"temperature": 0}}, {}, "takes no temperature"),
+        ({"model": "openai/gpt-realtime-2.1"}, {"proactive": True}, "never speaks unprompted"),
+        ({"model": "openai/gpt-realtime-2.1", "params": {"temperature": 0}}, {}, "takes no temperature"),
         ({"model": "hosted_vllm/m", "api_base": "http://127.0.0.1:9"}, {"input": {"audio": False}}, "needs sound"),
         ({"model": "hosted_vllm/m", "api_base": "http://127.0.0.1:9"}, {"input": {"fps": 3}}, "at most 2 frames"),
         ({"model": "gemini/live"}, {"input": {"video": "file"}}, "takes no file"),
@@ -238,3 +246,124 @@ def test_check_probes_a_live_model_and_sigterm_ends_its_streams(project, live):
         process.send_signal(signal.SIGTERM)
         assert process.wait(240) == 130
     assert len(server.sessions) == probes + 1
+
+
+def said(text, finished=True):
+    return {"serverContent": {"outputTranscription": {"text": text, "finished": finished}}}
+
+
+def ended(usage=None, **content):
+    return {"serverContent": {"turnComplete": True, **content}, "usageMetadata": usage}
+
+
+def asks(*times):
+    return [item(str(at), time=at, conversation="c") for at in times]
+
+
+def as_stored_by_0_2(folder):
+    for path in folder.glob("journal/m/*.jsonl"):
+        lines = [json.loads(line) for line in path.read_text().splitlines()]
+        for entry in (line["reply"] for line in lines if "replies" in line["reply"]):
+            del entry["full_at"], entry["forgets"]
+            for reply in entry["replies"]:
+                del reply["filler"], reply["sent"], reply["prompt_tokens"]
+        write_lines(path, lines)
+
+
+THINKING, IDLE = ended(interactionStatus="IN_PROGRESS"), ended(interactionStatus="IDLE")
+SOUND = {"serverContent": {"modelTurn": {"parts": [{"inlineData": {"data": "AAAA", "mimeType": "audio/pcm"}}]}}}
+
+
+def test_what_gemini_says_while_it_thinks_is_not_its_answer_unless_it_says_no_more(live, view, tmp_path):
+    turns = [
+        [said("Let me ", False), THINKING, said("look."), said("B"), IDLE],
+        [said("One moment.", False), THINKING, SOUND, said("C"), IDLE],
+        [said("D"), THINKING, {"serverContent": {"interactionStatus": "IDLE"}}, said("")],
+    ]
+    server = live("gemini", lambda session, text: turns[len(session.texts) - 1])
+    responses = run(server, asks(0, 0.05, 0.1), view, tmp_path, {"retries": 0}, input={"audio": False})
+    found = [(one.text, one.calls[0].reasoning) for one in responses.values()]
+    assert found == [("B", "Let me look."), ("C", "One moment."), ("D", "")]
+
+
+@pytest.mark.filterwarnings("ignore:.*not a valid TurnCompleteReason")
+@pytest.mark.parametrize("reason", ["NEED_MORE_INPUT", "A_NEW_REASON"])
+def test_a_turn_that_gemini_gives_up_is_no_empty_answer(live, view, tmp_path, reason):
+    server = live("gemini", lambda *_: [said(""), ended(turnCompleteReason=reason)])
+    assert run(server, asks(0), view, tmp_path, {"retries": 0})["0"].status == "failed"
+
+
+def test_each_of_geminis_reasons_is_a_refusal_or_an_end_or_a_failure():
+    failures, finishes = set(), Counter()
+    for reason in TurnCompleteReason:
+        try:
+            finishes[gemini_live._finish(reason)] += 1
+        except ServiceError:
+            failures.add(reason.value)
+    assert {"MALFORMED_FUNCTION_CALL", "GENERATED_OTHER", "MAX_REGENERATION_REACHED"} <= failures
+    assert finishes["stop"] == finishes["waiting"] == 1 and finishes["refused"] >= 23
+
+
+def test_openai_is_told_to_drop_nothing_and_the_items_that_do_not_fit_are_left_out(live, view, tmp_path):
+    def statuses(folder, **settings):
+        found = run(server, asks(0.1, 0.2, 0.3), view, tmp_path / folder, {"model": "openai/gpt-realtime"}, **settings)
+        return [one.status for one in found.values()], found["0.3"].reason
+
+    server = live("openai", lambda *_: ["A"])
+    server.holds, server.prompt_tokens = 28_000, lambda session: round(session.seconds * 200_000)
+    found, reason = statuses("a")
+    assert found == ["ok", "failed", "failed"] and "too long for m" in reason and "`forget: true`" in reason
+    assert statuses("a")[0] == found and len(server.sessions) == 1
+    assert statuses("a", forget=True)[0] == ["ok"] * 3 and len(server.sessions) == 2
+
+    statuses("b", forget=True)
+    as_stored_by_0_2(tmp_path / "b")
+    assert [statuses("b")[0], statuses("b", forget=True)[0], len(server.sessions)] == [found, ["ok"] * 3, 3]
+
+
+@slow
+def test_a_stream_ends_once_gemini_has_dropped_its_start_and_earlier_alerts_stand(live, view, tmp_path):
+    server = live("gemini", lambda session, text: ["Now."] if "first" in text else ["SILENT"])
+    server.prompt_tokens = lambda session: [40_000, 90_000, 60_000][len(session.texts) - 1]
+    items = [item(name, "watch", name, conversation="c") for name in ("first", "second")]
+    responses = run(server, items, view, tmp_path)
+    assert [one.status for one in responses.values()] == ["ok", "failed"] and len(server.sessions[0].texts) == 3
+
+
+def test_a_long_stream_fills_geminis_context_even_if_no_reply_shows_it():
+    memory = Memory.of(Model(model="gemini/gemini-3.8-live"), make_system(**LIVE | {"input": {"fps": 1}}).input)
+    assert memory.full_at([(1800, 70_000)]) == pytest.approx(0.8 * 131_072 / (25 + 64))
+
+
+@slow
+def test_the_end_of_openais_hour_leaves_out_what_follows(live, view, tmp_path, monkeypatch):
+    monkeypatch.setattr(OpenAIRealtime, "session_seconds", 3)
+    server = live("openai", lambda *_: ["A"])
+    assert [one.status for one in run(server, asks(0, 19), view, tmp_path).values()] == ["ok", "failed"]
+    assert len(server.sessions) == 1
+
+
+@slow
+@pytest.mark.parametrize(
+    ("model", "answer", "sessions"), [("3.8-live", "A", 1), ("3.8-live", "", 2), ("3.8-live-extended-thinking", "A", 2)]
+)
+def test_geminis_stored_streams_are_reused_unless_they_may_be_wrong(live, view, tmp_path, model, answer, sessions):
+    server = live("gemini", lambda *_: [answer])
+    run(server, asks(0.2), view, tmp_path, {"model": f"gemini/gemini-{model}"})
+    as_stored_by_0_2(tmp_path)
+    for _ in range(2):
+        assert run(server, asks(0.2), view, tmp_path, {"model": f"gemini/gemini-{model}"})["0.2"].text == answer
+    assert len(server.sessions) == sessions
+
+
+def test_frames_and_cached_sound_have_their_own_prices(live, view, tmp_path):
+    server = live("openai", lambda *_: ["A"])
+    cached = {"text_tokens": 50, "audio_tokens": 200, "image_tokens": 400}
+    server.details = {"audio_tokens": 300, "image_tokens": 600, "cached_tokens": 650, "cached_tokens_details": cached}
+    cost = run(server, asks(0), view, tmp_path / "a")["0"].calls[0].cost
+    assert cost * 1e6 == pytest.approx(50 * 4 + 50 * 0.4 + 100 * 32 + 200 * 0.4 + 200 * 5 + 400 * 0.5 + 10 * 24)
+
+    kinds = [{"modality": kind, "tokenCount": count} for kind, count in (("TEXT", 100), ("AUDIO", 300), ("VIDEO", 600))]
+    usage = {"promptTokenCount": 1000, "responseTokenCount": 10, "promptTokensDetails": kinds}
+    cost = run(live("gemini", lambda *_: [said("A"), ended(usage)]), asks(0), view, tmp_path / "b")["0"].calls[0].cost
+    assert cost * 1e6 == pytest.approx(100 * 0.75 + 300 * 3 + 600 * 1 + 10 * 12)

@@ -41,7 +41,7 @@ def forecast(tally: Tally) -> Forecast:
         tokens, output = size.tokens * correction, size.replies * (typical if limit is None else min(typical, limit))
         reading, writing = reading + tokens, writing + output
         if known:
-            sound = size.sound_tokens * correction, size.transcribed_seconds
+            sound = size.sound_tokens * correction, size.transcribed_seconds, 0, size.picture_tokens * correction
             cost += known.of(tokens, output, *sound)
             most = None if most is None or limit is None else most + known.of(tokens, limit * size.replies, *sound)
     scale = tally.scale

@@ -36,6 +36,9 @@ class Usage(NamedTuple):
     """Among the input tokens, as are the cached ones."""
     transcribed_seconds: float = 0
     cached_tokens: float = 0
+    picture_tokens: float = 0
+    cached_sound_tokens: float = 0
+    cached_picture_tokens: float = 0
 
     @classmethod
     def of(cls, reply: Mapping[str, Any]) -> "Usage":
@@ -53,14 +56,26 @@ class Price(NamedTuple):
     """In rising order: a prompt length, and the input and output prices for prompts that are longer."""
     cached_share: float = 1.0
     """The part of its price that a cached input token costs."""
+    picture_token: float = 0.0
+    cached_sound_token: float | None = None
+    cached_picture_token: float | None = None
 
-    def of(
-        self, input_tokens: float, output_tokens: float, sound_tokens: float = 0, seconds: float = 0, cached: float = 0
-    ) -> float:
-        reached = [prices for length, *prices in self.tiers if input_tokens > length]
+    def of(self, *counts: float, **named: float) -> float:
+        """Takes the fields of a `Usage`."""
+        used = Usage(*counts, **named)
+        reached = [prices for length, *prices in self.tiers if used.input_tokens > length]
         reading, writing = reached[-1] if reached else (self.input_token, self.output_token)
-        sound = sound_tokens * max(0.0, self.sound_token - reading) + seconds * self.sound_second
-        return (input_tokens - cached * (1 - self.cached_share)) * reading + output_tokens * writing + sound
+        cost = (used.input_tokens - used.cached_tokens * (1 - self.cached_share)) * reading
+        # Where the server does not say, the cache holds at least the sound that the other tokens cannot account for.
+        cached_sound = max(used.cached_sound_tokens, used.cached_tokens + used.sound_tokens - used.input_tokens)
+        for tokens, cached, full_price, cached_price in (
+            (used.sound_tokens, cached_sound, self.sound_token, self.cached_sound_token),
+            (used.picture_tokens, used.cached_picture_tokens, self.picture_token, self.cached_picture_token),
+        ):
+            above_text = max(0.0, full_price - reading)
+            cached_above_text = above_text if cached_price is None else cached_price - reading * self.cached_share
+            cost += (tokens - cached) * above_text + cached * cached_above_text
+        return float(cost + used.output_tokens * writing + used.transcribed_seconds * self.sound_second)
 
 
 @cache
@@ -114,7 +129,9 @@ def price(model: Priced) -> Price | None:
         return None
     cached_share = (row.get("cache_read_input_token_cost") or reading) / reading if reading else 1.0
     sound = row.get("input_cost_per_audio_token") or 0.0
-    return Price(reading, writing, sound, by_the_second, tuple(tiers), cached_share)
+    picture = row.get("input_cost_per_video_token") or row.get("input_cost_per_image_token") or 0.0
+    cached = (row.get(f"cache_read_input_{kind}_token_cost") for kind in ("audio", "image"))
+    return Price(reading, writing, sound, by_the_second, tuple(tiers), cached_share, picture, *cached)
 
 
 def counted_cost(reply: Mapping[str, Any], known: Price | None) -> float | None:

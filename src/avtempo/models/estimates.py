@@ -38,6 +38,8 @@ class Size:
     replies: int = 1
     stream_seconds: float = 0.0
     """How long it lasts, if it is a live stream."""
+    picture_tokens: float = 0.0
+    """Of a live stream, whose frames have a price of their own."""
 
 
 def text_tokens(text: str) -> float:
@@ -126,6 +128,7 @@ def _add_stream(size: Size, stream: Mapping[str, Any], model: Model, params: Map
         whole = opening + time * (heard + seen) + number * _TOKENS_PER_POLL
         size.tokens += min(whole, context)
         size.sound_tokens += time * heard * min(1.0, context / whole)
+        size.picture_tokens += time * seen * min(1.0, context / whole)
     size.replies, size.stream_seconds = len(times), stream["seconds"]
 
 

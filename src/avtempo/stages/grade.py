@@ -7,6 +7,7 @@ from pathlib import Path
 
 from avtempo.benchmarks.base import Case
 from avtempo.core import layout, tables
+from avtempo.core.code import stage_label
 from avtempo.core.errors import ItemError, TransientError
 from avtempo.core.files import digest
 from avtempo.core.items import Grade, Item, Reference, Response, Status
@@ -107,4 +108,4 @@ def grade(
     job.give_up_on("responses could not be graded", sorted(grading.transient), RETRY_ADVICE, transient=True)
     grades = sorted(grading.grades, key=lambda row: (row.system, row.id))
     notes = {"signature": _signature(job, grading.endpoints.compression), "version": job.benchmark.metric_version}
-    tables.write(output, Grade, grades, notes)
+    tables.write(output, Grade, grades, notes | {"code": stage_label(job.benchmark.module_name("grading"))})

@@ -6,6 +6,7 @@ from pathlib import Path
 from avtempo.benchmarks.base import Release
 from avtempo.benchmarks.loading import with_template
 from avtempo.core import tables
+from avtempo.core.code import stage_label
 from avtempo.core.errors import Stop
 from avtempo.core.files import digest
 from avtempo.core.items import Item, Reference
@@ -35,6 +36,7 @@ def ingest(job: JobSpec, items_path: Path, references_path: Path) -> None:
     prompts = benchmark.prompt_digests_of(grader=False)
     notes = {
         "sha256": release.sha256,
+        "code": stage_label(benchmark.module_name("release")),
         "faults": release.faults,
         "skipped": [[item.id, item.task] for item in faulty if item.id in chosen],
         "left_out": [*release.left_out, *sorted(loaded - chosen), *(item.id for item in faulty)],

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from avtempo.benchmarks.base import Benchmark
 from avtempo.core import tables
-from avtempo.core.code import code_label
+from avtempo.core.code import code_label, stage_label
 from avtempo.core.items import Grade, Item, Reference, Response, Score
 from avtempo.stages.spec import JobSpec
 
@@ -50,6 +50,12 @@ def score(
     all_grades = tables.read(grades_path, Grade, leave_out=("calls",))
     graded = tables.read_notes(grades_path)
     graded_by = graded.get("version", 1)
+    # `rescore` keeps the items and verdicts that the user's own code made, even if it has been edited since.
+    by_earlier_code = {
+        stage: notes["code"]
+        for stage, notes in (("release", item_notes), ("grading", graded))
+        if notes.get("code") not in (None, stage_label(benchmark.module_name(stage)))
+    }
     for responses_path, output in zip(responses_paths, outputs, strict=True):
         responses = {row.id: row for row in tables.read(responses_path, Response, leave_out=("calls", "trace"))}
         grades = {row.id: row for row in all_grades if row.system == responses_path.parent.name}
@@ -65,6 +71,7 @@ def score(
             "metrics": f"v{benchmark.metric_version}",
             # `rescore` keeps the readings and verdicts that an earlier version made.
             **({} if graded_by == benchmark.metric_version else {"graded": f"v{graded_by}"}),
+            **by_earlier_code,
         }
         official = benchmark.module("official") if exports and benchmark.has_module("official") else None
         if export := getattr(official, "export", None):
