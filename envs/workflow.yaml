@@ -36,6 +36,7 @@ dependencies:
       - deno==2.9.8
       - docutils==0.22.4
       - dpath==2.2.0
+      - et-xmlfile==2.0.0
       - fastjsonschema==2.22.3
       - fastuuid==0.14.0 ; python_full_version < '3.15'
       - ffmpeg-python==0.2.0
@@ -82,6 +83,7 @@ dependencies:
       - numpy==2.4.6 ; python_full_version < '3.12'
       - numpy==2.5.5 ; python_full_version >= '3.12'
       - openai==3.76.1
+      - openpyxl==3.1.5
       - packaging==25.0
       - pandas==3.1.2
       - pillow==13.0.0

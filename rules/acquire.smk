@@ -3,6 +3,7 @@ rule acquire:
     input:
         settings=plan.settings("acquire"),
         blind=plan.path("{benchmark}/items.parquet"),
+        references=plan.path("{benchmark}/references.parquet"),
     output:
         media=plan.path("{benchmark}/media.parquet"),
         manifest=plan.path("{benchmark}/media.sha256"),
@@ -18,4 +19,4 @@ rule acquire:
         script=plan.script("acquire"),
     shell:
         "{params.script:q} {input.settings:q} --log {log:q} --items {input.blind:q}"
-        " --media {output.media:q} --manifest {output.manifest:q}"
+        " --references {input.references:q} --media {output.media:q} --manifest {output.manifest:q}"

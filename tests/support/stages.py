@@ -71,7 +71,8 @@ class _Steps:
         config, items, media = self.config, f"{name}/items.parquet", f"{name}/media.parquet"
         shards = range(config.benchmarks[name].shards)
         yield self._step(ingest, label("ingest", name), f"{name}/ingest", [], [items, f"{name}/references.parquet"])
-        yield self._step(acquire, label("acquire", name), f"{name}/acquire", [items], [media, f"{name}/media.sha256"])
+        made, references = [media, f"{name}/media.sha256"], self._located(f"{name}/references.parquet")
+        yield self._step(acquire, label("acquire", name), f"{name}/acquire", [items], made, references)
         for shard in shards:
             for stage, kind, folder, *more in (
                 (prepare, "prepare", "_prepared", 2),

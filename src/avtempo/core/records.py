@@ -1,4 +1,4 @@
-"""Reading the text files that users bring, in the forms in which people, Windows and spreadsheets save them."""
+"""Reading the files that users bring, in the forms in which people, Windows and spreadsheets save them."""
 
 import csv
 import io
@@ -7,7 +7,8 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +22,9 @@ MAX_NESTING = 64
 MAX_TITLE_LINES = 50
 MAX_NUMBER = 2**63 - 1
 _NUMBER = re.compile(r"[-+]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,3})?")
+_COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 class Record(NamedTuple):
@@ -30,6 +34,10 @@ class Record(NamedTuple):
     """Why there is no value."""
     is_row: bool = False
     """Of a table, in which an empty text and a missing one look alike."""
+
+
+class CommaNumber(str):
+    """A cell such as 1,250 in a column that shows its comma to be a decimal point."""
 
 
 class BadRecord(Exception):
@@ -103,43 +111,92 @@ def _json_lines(name: str, text: str) -> Iterator[Record]:
                 yield Record(f"{name}, line {number}", None, f"not valid JSON: {cause}")
 
 
+def _is_header(cells: Iterable[str], names: Collection[str]) -> bool:
+    return len({name.casefold() for name in names} & {cell.strip(' "').casefold() for cell in cells}) > 1
+
+
 def _header_offset(text: str, header: Collection[str]) -> int:
     """Where the first line with two of these names in its cells starts, or else the first line with anything in it."""
-    names = {name.casefold() for name in header}
-    for line in islice(re.finditer(".+", text), MAX_TITLE_LINES if names else 0):
-        if len(names & {cell.strip(' "').casefold() for cell in re.split("[,;\t|]", line[0])}) > 1:
+    for line in islice(re.finditer(".+", text), MAX_TITLE_LINES):
+        if _is_header(re.split("[,;\t|]", line[0]), header):
             return line.start()
     skipped = re.match(r"(sep=.\n)?([\s,;]*\n)?", text)
     return skipped.end() if skipped else 0
 
 
-def _table_rows(name: str, text: str, expected: Collection[str]) -> Iterator[Record]:
+def _named_cells(place: str, rows: Sequence[tuple[int, list[str]]], expected: Collection[str]) -> Iterator[Record]:
+    """`rows` are numbered, and the first is the header."""
+    (top, names), *body = rows or [(0, [])]
+    header = [cell.strip() for cell in names]
+    if len(named := [cell for cell in header if cell]) > len(set(named)):
+        raise Stop(f"{place} {top}: two columns have the same name.")
+    first = header.index(named[0]) if expected and named else 0  # pandas and R give their row numbers no name
+    for number, cells in body:
+        where = f"{place} {number}"
+        if any(cell.strip() for name, cell in zip_longest(header[first:], cells[first:], fillvalue="") if not name):
+            advice = f"is a delimiter in the text unquoted, or is line {top} not the header?"
+            yield Record(where, None, f"a cell has no column name above it: {advice}")
+        elif any(cell.strip() for cell in cells):
+            yield Record(where, {key: cell for key, cell in zip(header, cells, strict=False) if key}, is_row=True)
+
+
+def _mark_decimal_commas(rows: Sequence[dict[str, str]], delimiter: str) -> None:
+    """Spreadsheets save with semicolons where the comma is the decimal point. Elsewhere a cell such as 1,5 shows it."""
+    for name in {name for row in rows for name in row}:
+        cells = [row.get(name, "").strip() for row in rows]
+        commas = {cell for cell in cells if _COMMA_NUMBER.fullmatch(cell)}
+        certain = {cell for cell in commas if not _THOUSANDS.fullmatch(cell)}
+        if (certain or delimiter == ";") and not any("." in cell and _NUMBER.fullmatch(cell) for cell in cells):
+            certain = commas
+        for row, cell in zip(rows, cells, strict=True):
+            if cell in certain:
+                row[name] = CommaNumber(row[name])
+
+
+def _table_rows(name: str, text: str, expected: Collection[str]) -> list[Record]:
     offset = _header_offset(text, expected)
     first_line = text.count("\n", 0, offset)
     delimiter = max(",;\t|", key=text[offset:].partition("\n")[0].count)
     csv.field_size_limit(MAX_FILE_BYTES)
     reader = csv.reader(io.StringIO(text[offset:]), delimiter=delimiter, strict=True)
     try:
-        header = [cell.strip() for cell in next(reader, [])]
-        if len(named := [cell for cell in header if cell]) > len(set(named)):
-            raise Stop(f"{name}, line {first_line + 1}: two columns have the same name.")
-        first = header.index(named[0]) if expected and named else 0  # pandas and R give their row numbers no name
-        for cells in reader:
-            where = f"{name}, line {first_line + reader.line_num}"
-            if any(cell.strip() for name, cell in zip_longest(header[first:], cells[first:], fillvalue="") if not name):
-                advice = f"is a delimiter in the text unquoted, or is line {first_line + 1} not the header?"
-                yield Record(where, None, f"a cell has no column name above it: {advice}")
-            elif any(cell.strip() for cell in cells):
-                yield Record(where, {key: cell for key, cell in zip(header, cells, strict=False) if key}, is_row=True)
+        rows = [(first_line + reader.line_num, cells) for cells in reader]
     except csv.Error as error:
         raise Stop(f"{name}, line {first_line + reader.line_num}, is not valid CSV: {error}.") from error
+    records = list(_named_cells(f"{name}, line", rows, expected))
+    _mark_decimal_commas([record.value for record in records if record.is_row], delimiter)
+    return records
+
+
+def _is_workbook(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:  # `read_text` names what is wrong
+        return file.read(4) in _WORKBOOKS
+    return False
+
+
+def _workbook_rows(path: Path, expected: Collection[str]) -> list[Record]:
+    from avtempo.core.workbooks import read_sheets  # openpyxl imports numpy
+
+    sheets = {title: list(enumerate(rows, 1)) for title, rows in read_sheets(path).items()}
+    headed = {
+        title: rows[top:]
+        for title, rows in sheets.items()
+        for top in reversed(range(min(len(rows), MAX_TITLE_LINES)))
+        if _is_header(rows[top][1], expected)
+    }
+    tables = headed or {title: [row for row in rows if any(row[1])] for title, rows in sheets.items()}
+    if len(tables) > 1:
+        raise Stop(f"{path} has a table on each of the sheets {', '.join(tables)}. Keep or show one alone.")
+    return [record for rows in tables.values() for record in _named_cells(f"{path.name}, row", rows, expected)]
 
 
 def read_records(path: Path, header: Collection[str] = ()) -> list[Record]:
-    """The records of a JSON array, of JSON Lines or of a table with a header, going by what the file holds.
+    """The records of a JSON array, JSON Lines, or a table or workbook with a header, going by what the file holds.
 
     Given names that the `header` may have, a title above it is passed over.
     """
+    if _is_workbook(path):
+        return _workbook_rows(path, header)
     text = read_text(path)
     opening = text.lstrip()[:1]
     if header and not re.match(r'\s*(\[\s*[{\]]|\{\s*")', text) and _header_offset(text, header):
@@ -158,7 +215,7 @@ def read_records(path: Path, header: Collection[str] = ()) -> list[Record]:
             if len(lines) > 5 and not any(isinstance(line.value, dict) for line in lines):
                 raise Stop(f"{path} is neither JSON nor JSON Lines: {error}.") from error
             return lines
-    return list(_table_rows(path.name, text, header))
+    return _table_rows(path.name, text, header)
 
 
 def one_spelling(labels: Iterable[str]) -> dict[str, str]:
@@ -201,8 +258,8 @@ def _tidy_text(text: str, schema: Mapping[str, Any], kinds: list[str]) -> Any:
         return text
     if bare.lower() in ("", "nan") and "null" in kinds:
         return None
-    if _NUMBER.fullmatch(bare):
-        return tidy(float(bare), schema)
+    if _NUMBER.fullmatch(number := bare.replace(",", ".") if isinstance(text, CommaNumber) else bare):
+        return tidy(float(number), schema)
     if bare.startswith(("[", "{")):
         try:
             return tidy(parse_json(bare), schema)

@@ -57,7 +57,7 @@ def write_clip(media: Media, index: Index | None, cut: Cut, target: Path) -> Non
         tracks, last_needed = [], None
         if index is not None:
             container, times, delay = opened(path), index.times, 0.0
-            if not _can_copy_picture(container, info, index, cut):
+            if cut.origin or not _can_copy_picture(container, info, index, cut):
                 rate, delay = _grid(info, index, cut)
                 times = delay + np.arange(slots_before(cut.end - delay, float(rate))) / float(rate)
                 container = opened(_encode_picture(info, index, cut, rate, times, Path(folder) / "picture.mp4"))
@@ -65,10 +65,11 @@ def write_clip(media: Media, index: Index | None, cut: Cut, target: Path) -> Non
             tracks.append(Track(container, container.picture, cut.end, delay))
         if cut.sound_end is not None:
             # A server mixes a copied track to mono itself.
-            if media.voice is None and not info.downmix and _can_copy_sound(opened(path), cut.end, cut.sound_end):
+            is_as_stored = media.voice is None and not info.downmix and not cut.origin
+            if is_as_stored and _can_copy_sound(opened(path), cut.end, cut.sound_end):
                 container = opened(path)
             else:
-                container = opened(_encode_sound(media, cut.sound_end, Path(folder) / "sound.mp4"))
+                container = opened(_encode_sound(media, cut.origin, cut.sound_end, Path(folder) / "sound.mp4"))
             tracks.append(Track(container, container.sound, cut.sound_end))
         _mux(tracks, target)
         check(target, info.id, cut, last_needed)
@@ -80,7 +81,7 @@ def _grid(info: MediaInfo, index: Index, cut: Cut) -> tuple[Fraction, float]:
     if VARIABLE in info.notes:
         fps = max(fps, 1 / float(np.median(np.diff(index.times))))
     rate = Fraction(cut.fps or min(fps, HIGHEST_FPS)).limit_denominator(1001 if cut.fps is None else 100_000)
-    delay = 0.0 if cut.fps else (info.picture_start + SAME_TIME) % float(1 / rate)
+    delay = 0.0 if cut.fps or cut.origin else (info.picture_start + SAME_TIME) % float(1 / rate)
     return rate, round(delay, 3) if delay < cut.end - STAMP_ROUNDING else 0.0
 
 
@@ -121,8 +122,8 @@ def _encode_picture(
     assert cut.shape is not None
     width, height = (max(2, side - side % 2) for side in cut.shape)
     # At the source's own rate, a stamp that was rounded up must not push its frame into the next slot.
-    times = np.minimum(times + (0 if cut.fps else STAMP_ROUNDING), cut.end - SAME_TIME)
-    at_once = info.picture_start <= min(NEARLY_AT_ONCE, cut.end - SAME_TIME)
+    times = cut.origin + np.minimum(times + (0 if cut.fps else STAMP_ROUNDING), cut.end - SAME_TIME)
+    at_once = info.picture_start <= cut.origin + min(NEARLY_AT_ONCE, cut.end - SAME_TIME)
     shown = (times if at_once else times[times + ROUNDING >= info.picture_start]).tolist()
 
     def pictures() -> Iterator[bytes]:
@@ -140,10 +141,16 @@ def _encode_picture(
     return target
 
 
-def _encode_sound(media: Media, end: float, target: Path) -> Path:
+def _encode_sound(media: Media, origin: float, end: float, target: Path) -> Path:
     options = {"acodec": "aac", "audio_bitrate": "64k", "aac_coder": "fast", "movie_timescale": SOUND_RATE}
     spec = piped().output(f"file:{target}", **options)
-    run(spec, name=media.info.id, timeout=deadline(end), stdin=media.pcm(0, round(end * SOUND_RATE)))
+    first = slots_before(origin, SOUND_RATE)
+    run(
+        spec,
+        name=media.info.id,
+        timeout=deadline(origin + end),
+        stdin=media.pcm(first, first + round(end * SOUND_RATE)),
+    )
     return target
 
 

@@ -40,6 +40,11 @@ def slots_before(time: float, rate: float) -> int:
     return math.ceil(max(0.0, time - SAME_TIME) * rate)
 
 
+def since(origin: float, time: float) -> float:
+    """A time on a clock that starts at `origin`."""
+    return round(time - origin, 9) if origin else time
+
+
 def fit(shape: Shape, size: Size | None) -> Shape:
     """`shape`, shrunk to fit the box."""
     if size is None:

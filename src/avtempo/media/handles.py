@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
-from avtempo.media.grid import SOUND_RATE, Edit, Shape, Size, Slots, fit, mp3_kilobits
+from avtempo.media.grid import SOUND_RATE, Edit, Shape, Size, Slots, fit, mp3_kilobits, since
 from avtempo.media.info import MediaInfo
 
 if TYPE_CHECKING:
@@ -23,6 +23,8 @@ class Cut:
     shape: Shape | None
     fps: float | None
     sound_end: float | None
+    origin: float = 0.0
+    """The time in the source at which it starts, and from which its ends are counted."""
 
 
 class Media(Protocol):
@@ -64,6 +66,7 @@ def clip_recipe(media: Media, cut: Cut) -> dict[str, Any]:
         "size": cut.shape and list(cut.shape),
         "fps": cut.fps,
         "sound_end": cut.sound_end,
+        **_if_set(origin=cut.origin),
         **(_clip_picture_details(media.info, cut.shape) if cut.shape else {}),
         **(_sound_details(media) if cut.sound_end else {}),
     }
@@ -72,17 +75,20 @@ def clip_recipe(media: Media, cut: Cut) -> dict[str, Any]:
 class Frame:
     """The picture on screen at `time`."""
 
-    __slots__ = ("_batch", "_edits", "_media", "_shape", "_time")
+    __slots__ = ("_batch", "_edits", "_media", "_origin", "_shape", "_time")
 
-    def __init__(self, media: Media, time: float, shape: Shape, batch: Batch, edits: tuple[Edit, ...] = ()) -> None:
+    def __init__(
+        self, media: Media, time: float, shape: Shape, batch: Batch, edits: tuple[Edit, ...] = (), origin: float = 0.0
+    ) -> None:
         self._media, self._time, self._shape, self._batch, self._edits = media, time, shape, batch, edits
+        self._origin = origin
 
     def __repr__(self) -> str:
-        return f"Frame(time={self._time}, shape={self.shape})"
+        return f"Frame(time={self.time}, shape={self.shape})"
 
     @property
     def time(self) -> float:
-        return self._time
+        return max(0.0, since(self._origin, self._time))
 
     @property
     def shape(self) -> Shape:
@@ -122,37 +128,38 @@ class Frame:
         return self._with(((left, top, right, bottom), (right - left, bottom - top)))
 
     def _with(self, edit: Edit) -> "Frame":
-        return Frame(self._media, self._time, self._shape, self._batch, (*self._edits, edit))
+        return Frame(self._media, self._time, self._shape, self._batch, (*self._edits, edit), self._origin)
 
 
 class Sound:
     """16 kHz mono sound over [start, end)."""
 
-    __slots__ = ("_first", "_media", "_stop")
+    __slots__ = ("_first", "_media", "_origin", "_stop")
 
-    def __init__(self, media: Media, first: int, stop: int) -> None:
-        self._media, self._first, self._stop = media, first, stop
+    def __init__(self, media: Media, first: int, stop: int, origin: int = 0) -> None:
+        self._media, self._first, self._stop, self._origin = media, first, stop, origin
 
     def __repr__(self) -> str:
         return f"Sound(start={self.start}, end={self.end})"
 
     @property
     def start(self) -> float:
-        return self._first / SOUND_RATE
+        return (self._first - self._origin) / SOUND_RATE
 
     @property
     def end(self) -> float:
-        return self._stop / SOUND_RATE
+        return (self._stop - self._origin) / SOUND_RATE
 
     @property
     def recipe(self) -> dict[str, Any]:
-        return {"source": self._media.info.sha256, "start": self.start, "end": self.end} | _sound_details(self._media)
+        start, end = self._first / SOUND_RATE, self._stop / SOUND_RATE
+        return {"source": self._media.info.sha256, "start": start, "end": end} | _sound_details(self._media)
 
     def __len__(self) -> int:
         return self._stop - self._first
 
     def head(self, samples: int) -> "Sound":
-        return Sound(self._media, self._first, min(self._stop, self._first + samples))
+        return Sound(self._media, self._first, min(self._stop, self._first + samples), self._origin)
 
     def samples(self) -> "NDArray[np.int16]":
         from avtempo.media.pcm import gather

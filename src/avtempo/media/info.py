@@ -50,6 +50,8 @@ class MediaInfo:
     """Set where ffmpeg's own mix to mono would cancel the channels, or refuse their layout."""
     odd_colours: bool = False
     """Whether clips could copy the picture but for a colour tag that a server's decoder may refuse."""
+    too_short_for: tuple[str, ...] = ()
+    """The items whose clip or reference lies after its end."""
     file_state: tuple[int, ...] = field(default=(), compare=False)
     """Size, times and inode when `probe` was given `sha256`. While they hold, the file need not be hashed to check it.
     `acquire` leaves it empty, so that its table is the same on every machine."""

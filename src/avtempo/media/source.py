@@ -165,6 +165,6 @@ class Source:
     def _cut(self, cut: Cut, target: Path) -> None:
         log.info("cutting %s: to %.2f s", self.info.id, cut.end)
         index = self._frames.index() if cut.shape else None
-        timeout = 3 * deadline(cut.end)  # so that each of two runs of ffmpeg meets its own deadline first
+        timeout = 3 * deadline(cut.origin + cut.end)  # so that each of two runs of ffmpeg meets its own deadline first
         with self._files[0].reading():
             guarded(lambda: write_clip(self, index, cut, target), name=self.info.id, timeout=timeout)

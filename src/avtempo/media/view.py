@@ -3,9 +3,10 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from avtempo.core.errors import ItemError
-from avtempo.media.grid import SAME_TIME, SOUND_MARGIN, SOUND_RATE, Size, Slots, check_fps, fit, slots_before
+from avtempo.media.grid import SAME_TIME, SOUND_MARGIN, SOUND_RATE, Size, Slots, check_fps, fit, since, slots_before
 from avtempo.media.handles import Clip, Cut, Frame, Media, Sound
 from avtempo.media.info import Cue
 
@@ -23,15 +24,18 @@ def frame_at(frames: Sequence[Frame], time: float | None) -> Frame:
 
 
 class View:
-    """What may be seen and heard before a time limit. Get one from `Source.view` or `View.blank`."""
+    """What may be seen and heard before a time limit. Get one from `Source.view` or `View.blank`.
 
-    __slots__ = ("_cues", "_end", "_media")
+    Its clock starts at `origin` in the source, and it holds nothing from before then.
+    """
 
-    def __init__(self, media: Media | None, limit: float, cues: tuple[Cue, ...]) -> None:
+    __slots__ = ("_cues", "_end", "_media", "_origin")
+
+    def __init__(self, media: Media | None, limit: float, cues: tuple[Cue, ...], origin: float = 0.0) -> None:
         if math.isnan(limit):
             raise ValueError("a time limit must be a number")
-        self._media = media
-        self._end = float(max(0.0, limit if media is None else min(limit, media.info.duration)))
+        self._media, self._origin = media, origin
+        self._end = float(max(0.0, limit if media is None else min(limit, since(origin, media.info.duration))))
         self._cues = cues
 
     @classmethod
@@ -56,22 +60,36 @@ class View:
 
     def until(self, time: float) -> "View":
         """The same media with an earlier limit. A later one changes nothing."""
-        return View(self._media, min(time, self._end), self._cues)
+        return View(self._media, min(time, self._end), self._cues, self._origin)
+
+    def starting_at(self, time: float) -> "View":
+        """What is left from this time on, as a video of its own that starts at 0."""
+        if time <= 0:
+            return self
+        cues = tuple(
+            replace(cue, start=since(time, cue.start), end=since(time, cue.end))
+            for cue in self._cues
+            if cue.start >= time
+        )
+        return View(self._media, since(time, self._end), cues, self._origin + time)
 
     def frames(
         self, fps: float, size: Size | None, *, start: float = 0.0, max_frames: int | None = None
     ) -> list[Frame]:
-        """What is on screen at each k/fps in [start, end), thinned evenly to `max_frames`."""
+        """What is on screen at each k/fps of the source in [start, end), thinned evenly to `max_frames`."""
         check_fps(fps)
         if self._media is None or not self.has_picture:
             return []
-        info = self._media.info
-        first, stop = slots_before(max(start, info.picture_start), fps), slots_before(self._end, fps)
+        info, origin = self._media.info, self._origin
+        first = slots_before(max(origin + max(start, 0.0), info.picture_start), fps)
+        stop = slots_before(origin + self._end, fps)
+        if origin and start <= 0 < self._end and first >= stop:  # it lies between two slots
+            return self.frames_at([0.0], size)
         count = stop - first if max_frames is None else min(stop - first, max_frames)
         if count <= 0:
             return []
         slots, shape = Slots(float(fps), first, stop - 1, count), fit((info.width, info.height), size)
-        return [Frame(self._media, time, shape, slots) for time in slots.times()]
+        return [Frame(self._media, time, shape, slots, origin=origin) for time in slots.times()]
 
     def frames_at(self, times: Iterable[float], size: Size | None) -> list[Frame]:
         """What is on screen at each time. Loading one of these frames decodes them all, in one pass."""
@@ -81,23 +99,25 @@ class View:
                 raise ValueError(f"a frame at {time} s was asked of a view that ends at {self._end} s")
         if self._media is None or not self.has_picture:
             return []
-        info, latest = self._media.info, self._end - SAME_TIME
+        info, origin = self._media.info, self._origin
+        latest = origin + self._end - SAME_TIME
         if info.picture_start >= latest:
             return []
-        batch = tuple(float(min(max(time, info.picture_start), latest)) for time in times)
+        batch = tuple(float(min(max(origin + time, origin, info.picture_start), latest)) for time in times)
         shape = fit((info.width, info.height), size)
-        return [Frame(self._media, time, shape, batch) for time in batch]
+        return [Frame(self._media, time, shape, batch, origin=origin) for time in batch]
 
     def sound(self, start: float = 0.0) -> Sound | None:
         """16 kHz mono from `start` on. Where the view is cut, it stops short of the limit by the codec's smear."""
         if self._media is None or not self.has_sound:
             return None
-        info, end = self._media.info, self._end
+        info, end = self._media.info, self._origin + self._end
         if end < info.duration - SAME_TIME:
             tracks = [track for track in (info, self._media.voice) if track is not None and track.has_sound]
             end -= SOUND_MARGIN / min(track.sample_rate for track in tracks)
-        first, stop = slots_before(start, SOUND_RATE), math.floor((end + SAME_TIME) * SOUND_RATE)
-        return Sound(self._media, first, stop) if first < stop else None
+        origin, stop = slots_before(self._origin, SOUND_RATE), math.floor((end + SAME_TIME) * SOUND_RATE)
+        first = origin + slots_before(start, SOUND_RATE)
+        return Sound(self._media, first, stop, origin) if first < stop else None
 
     def clip(
         self, size: Size | None = None, *, fps: float | None = None, picture: bool = True, sound: bool = True
@@ -115,6 +135,7 @@ class View:
             shape=fit((info.width, info.height), size) if picture else None,
             fps=float(fps) if picture and fps is not None else None,
             sound_end=track.end if track else None,
+            origin=self._origin,
         )
         return Clip(self._media, cut)
 

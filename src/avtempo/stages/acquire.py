@@ -10,7 +10,7 @@ from pathlib import Path
 
 from avtempo.core import layout, tables
 from avtempo.core.errors import Stop, TransientError, listing
-from avtempo.core.items import Item
+from avtempo.core.items import Item, Reference
 from avtempo.core.notices import warn
 from avtempo.media.digests import cached_sha256
 from avtempo.media.info import MediaError, MediaInfo
@@ -22,18 +22,21 @@ from avtempo.stages.spec import JobSpec
 from avtempo.stages.videos import END_SLACK
 
 MOST_THREADS = 8
+# Published spans overrun their videos. One that ends at this many times the length is in another unit, such as frames.
+MOST_OVERRUN = 10
 
 _ADVICE = {
     "missing": "Check `media:` in the config.",
     "changed": "Get the changed files again.",
     "undecodable": "Get the undecodable files again.",
     "wrong_length": "A file of another length is likely another cut; if it is not, raise `length_tolerance`.",
+    "time": "Write times in seconds, and check that the video is whole.",
     "gone": "For a video that is gone, name another address under `substitutes:`.",
     "blocked": "Run the same command later for what was blocked: what has finished is kept.",
 }
 
 
-def acquire(job: JobSpec, items: Path, media: Path, manifest: Path) -> None:
+def acquire(job: JobSpec, items: Path, media: Path, manifest: Path, references: Path | None = None) -> None:
     benchmark, asked = job.benchmark, tables.read(items, Item)
     expected = Manifest.read(benchmark.manifest) if benchmark.manifest else None
     names = sorted({name for item in asked for name in (item.video, item.voice) if name is not None})
@@ -45,7 +48,11 @@ def acquire(job: JobSpec, items: Path, media: Path, manifest: Path) -> None:
     rows |= _unfit(rows, asked, benchmark.length_tolerance)
     if expected:
         _report_unlisted(job, list(rows.values()))
-    _report_faults(job, rows, asked)
+    spans = {one.id: one.last_span for one in tables.read(references, Reference)} if references else {}
+    beyond = {item: fault for item in asked if (fault := _beyond(job, item, spans.get(item.id, ()), rows[item.video]))}
+    _report_faults(job, rows, asked, beyond)
+    for item in beyond:  # ids alone, since the jobs that run systems read this table
+        rows[item.video] = replace(rows[item.video], too_short_for=(*rows[item.video].too_short_for, item.id))
     found = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Found)}
     write_manifest(manifest, {found[name].listed_as: row.sha256 for name, row in rows.items() if row.status == "ok"})
     tables.write(media, MediaInfo, rows.values())
@@ -100,6 +107,17 @@ def _unfit(rows: Mapping[str, MediaInfo], items: Sequence[Item], tolerance: floa
     return unfit
 
 
+def _beyond(job: JobSpec, item: Item, span: Sequence[float], video: MediaInfo) -> str | None:
+    """What of this item lies after the end of its video, if anything."""
+    if video.status != "ok":
+        return None
+    if item.clip_start and item.clip_start >= video.duration:
+        return f"its clip starts at {item.clip_start:g} s"
+    if span and max(span[0], span[1] / MOST_OVERRUN) > video.duration + job.benchmark.length_tolerance:
+        return f"its reference is at {' to '.join(dict.fromkeys(f'{time:g}' for time in span))} s"
+    return None
+
+
 def _report_unlisted(job: JobSpec, rows: list[MediaInfo]) -> None:
     unlisted = [row.id for row in rows if NOT_LISTED in row.notes]
     if not unlisted:
@@ -110,7 +128,9 @@ def _report_unlisted(job: JobSpec, rows: list[MediaInfo]) -> None:
     warn(listing(f"{job.name}: {len(unlisted):,} files are not in {manifest}, and were not checked:", unlisted))
 
 
-def _report_faults(job: JobSpec, rows: Mapping[str, MediaInfo], items: Sequence[Item]) -> None:
+def _report_faults(
+    job: JobSpec, rows: Mapping[str, MediaInfo], items: Sequence[Item], beyond: Mapping[Item, str]
+) -> None:
     faults: dict[str, list[str]] = defaultdict(list)
     late = []
     for row in rows.values():
@@ -118,7 +138,9 @@ def _report_faults(job: JobSpec, rows: Mapping[str, MediaInfo], items: Sequence[
             faults[row.status].append(f"{row.id}: {row.status.replace('_', ' ')}: {row.reason}")
     for item in items:
         video = rows[item.video]
-        if video.status == "ok" and item.time is not None and item.time > video.duration + END_SLACK:
+        if item in beyond:
+            faults["time"].append(f"{item.id}: {beyond[item]}, but {video.id} lasts {video.duration:.2f} s")
+        elif video.status == "ok" and item.time is not None and item.time > video.duration + END_SLACK:
             line = f"{item.id}: asked at {item.time:g} s, but {video.id} lasts {video.duration:.2f} s"
             if not item.may_be_late:
                 faults["time"].append(line)

@@ -39,7 +39,9 @@ class Prepared:
 
 def _read_until(item: Item, system: System, duration: float) -> float:
     end = item.time if item.kind == "ask" else item.until
-    return min(duration if end is None else end, system.reading().first_seconds or duration, duration)
+    return min(
+        duration if end is None else end, item.clip_start + (system.reading().first_seconds or duration), duration
+    )
 
 
 def _seconds_decoded_by_seeking(system: System, items: Sequence[Item], duration: float) -> float:
@@ -48,9 +50,9 @@ def _seconds_decoded_by_seeking(system: System, items: Sequence[Item], duration:
         end = _read_until(item, system, duration)
         start = 0.0 if system.continuous or reading.window is None else (item.time or 0) - reading.window
         if item.kind != "ask" or system.continuous or reading.frames_per_ask is None:
-            total += end - max(start, 0)
+            total += end - max(start, item.clip_start)
         else:
-            total += min(reading.frames_per_ask * SEEK_SECONDS, reading.window or end)
+            total += min(reading.frames_per_ask * SEEK_SECONDS, reading.window or end - item.clip_start)
     return total
 
 
@@ -79,7 +81,7 @@ def _prepare_video(job: JobSpec, items: list[Item], media: Mapping[str, MediaInf
             for system, taken in work:
                 for item in taken:
                     if item.kind == "ask":
-                        system.prepare(source.view(item.time), job.models)
+                        system.prepare(source.view(item.time).starting_at(item.clip_start), job.models)
     except (MediaError, TransientError) as error:
         return Prepared(info.id, reason=str(error), transient=isinstance(error, TransientError))
     names = (f"{fps:g} fps, {'x'.join(map(str, size)) if size else 'source size'}" for fps, size in grids)

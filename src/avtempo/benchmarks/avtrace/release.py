@@ -80,25 +80,22 @@ def _identify(record: Record) -> Item | None:
     return None if identity is None else placeholder(str(identity).strip(), category or "")
 
 
-def _backward_spans(value: Any) -> Iterator[str]:
+def _spans(value: Any) -> Iterator[tuple[float, float]]:
     if isinstance(value, dict):
         for key in value:
             start, end = value[key], value.get(f"{key.removesuffix('start')}end")
-            if (
-                key.endswith("start")
-                and isinstance(start, int | float)
-                and isinstance(end, int | float)
-                and end < start
-            ):
-                yield f"a span ends at {end}, before its start at {start}"
+            if key.endswith("start") and isinstance(start, int | float) and isinstance(end, int | float):
+                yield start, end
     for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _backward_spans(inner)
+        yield from _spans(inner)
 
 
 def _problems(row: Mapping[str, Any], category: str | None) -> Iterator[str]:
     if category is None:
         yield f"category: {row['category']!r} is none of Cat1 to Cat7"
-    yield from _backward_spans(row["answer"])
+    yield from (
+        f"a span ends at {end}, before its start at {start}" for start, end in _spans(row["answer"]) if end < start
+    )
     if category == "Cat4" and cutoff(row["answer"]) <= 0:
         yield "the cutoff leaves nothing of the clip"
 
@@ -140,7 +137,8 @@ def load(benchmark: AVTrace) -> Release:
         prompt, source = benchmark.render(blank.task.lower(), question=question), sources.get(blank.id, video)
         leaks = time is not None and time > answer["target_step"]["start"]
         item = Item(blank.id, blank.task, "ask", video, prompt, question, source, row["duration"], time)
-        return item, Reference(blank.id, answer, notice=LEAK_NOTICE if leaks else "")
+        span = (answer, answer) if category == "Cat1" else max(_spans(answer), default=())
+        return item, Reference(blank.id, answer, notice=LEAK_NOTICE if leaks else "", last_span=span)
 
     release.collect(read_records(path), _identify, build)
     return release

@@ -26,7 +26,7 @@ def load(benchmark: CharadesSTA) -> Release:
             raise BadRecord("its span does not end after it starts")
         prompt = benchmark.render("ask", query=query)
         item = replace(blank, video=f"{video}.mp4", source=video, prompt=prompt, question=query, answer_kind="span")
-        return item, Reference(item.id, [start, end])
+        return item, Reference(item.id, [start, end], last_span=(start, end))
 
     lines = [(number, line.strip()) for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
     records = (

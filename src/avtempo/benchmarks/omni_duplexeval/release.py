@@ -20,7 +20,6 @@ from avtempo.media.sources.hashes import cached_sha256
 NO_SPEECH = "the question is not spoken, so it is given as text at 0 s"
 NO_REFERENCE = "a description has no reference answer"
 NO_TIME = "a reminder has no event time, so the whole response is judged"
-LATE_EVENT = "an event's time lies after the end of the video"
 LATE_QUESTION = "the spoken question ends too late to answer it in time"
 
 _REQUIRED = ("id", "question_text", "answer1", "reminder1", "video_duration")
@@ -139,10 +138,10 @@ def _reference(row: _Row, asked: float | None) -> Reference:
     oddities = {
         NO_REFERENCE: task in DESCRIPTIONS and not answers,
         NO_TIME: is_timed and not events,
-        LATE_EVENT: any(event > values["video_duration"] for event in events),
         LATE_QUESTION: asked is not None and asked >= deadline,
         NO_SPEECH: asked is None,
     }
     facets = {"video_type": str(values["video_type"])} if values.get("video_type") else {}
     notice = "; ".join(text for text, holds in oddities.items() if holds)
-    return Reference(row.id, {"answers": answers, "events": events}, facets, notice)
+    span = (max(events),) * 2 if events else ()
+    return Reference(row.id, {"answers": answers, "events": events}, facets, notice, last_span=span)

@@ -70,7 +70,7 @@ def load(benchmark: QVHighlights) -> Release:
             question=query,
             answer_kind="spans",
         )
-        return item, Reference(item.id, _answer(row))
+        return item, Reference(item.id, _answer(row), last_span=tuple(max(row["relevant_windows"])))
 
     release.collect(read_records(path), identify, build)
     return release

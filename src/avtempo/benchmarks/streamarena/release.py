@@ -78,6 +78,7 @@ def _reference(identity: str, row: Mapping[str, Any], video: Mapping[str, Any]) 
         {"answer": str(row["answer"]), "ref_sec": row.get("ref_sec"), "evidence": evidence},
         {name: value.strip() for name, value in facets.items() if value and value.strip()},
         _notice(row, evidence),
+        last_span=(row["ref_sec"],) * 2 if row["qtype"] == "Pro" else (),
     )
 
 

@@ -1,10 +1,12 @@
 """The config key `columns:`."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from avtempo.core.settings import Settings
+
+AnswerForm = Literal["letter", "text", "index_from_0", "index_from_1"]
 
 
 class Columns(Settings):
@@ -23,11 +25,13 @@ class Columns(Settings):
     options: str | Annotated[tuple[str, ...], Field(min_length=2)] = "options"
     """A column of lists, or a column for each option. Without it, the columns A, B and so on."""
     answer: str | None = "answer"
-    """The reference; of a choice, a letter or an option's text."""
+    """The reference; of a choice, a letter, an option's text or an index."""
+    answer_is: AnswerForm | None = None
+    """Which of those a choice's answer is, where the file does not show it."""
     start: str | None = "start"
-    """When the event begins."""
+    """When the event begins. For a choice or an open question, when its clip does."""
     end: str | None = "end"
-    """When a span ends, or the last time at which an alert counts."""
+    """When a span or a clip ends, or the last time at which an alert counts."""
     at: str | None = "at"
     """When the question is asked. Without it, at the end of the video, or at 0 for an alert."""
     duration: str | None = "duration"

@@ -1,6 +1,6 @@
 """An item and a reference from each row."""
 
-import re
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
 from string import ascii_uppercase
@@ -8,17 +8,17 @@ from typing import Any
 
 from avtempo.benchmarks.base import Release, placeholder
 from avtempo.benchmarks.table import DEFAULT_FILE, METRICS, ON_TIME, OVERALL, Table
-from avtempo.benchmarks.table.rows import Row, read_rows
+from avtempo.benchmarks.table.answers import Readings, forms_shown, meant, readings
+from avtempo.benchmarks.table.columns import AnswerForm
+from avtempo.benchmarks.table.rows import Row, as_rows, read_table
+from avtempo.benchmarks.table.truths import pooled
+from avtempo.core.errors import Stop
 from avtempo.core.files import sha256, stays_inside
 from avtempo.core.hub import main_file
 from avtempo.core.items import AnswerKind, Item, Reference
 from avtempo.core.records import BadRecord, Record, one_spelling
 from avtempo.core.settings import nearest
 
-LATE_EVENT = "the event begins after the question is asked, so no system can have seen it"
-EARLY_EVENT = "the event to alert on is no later than the instruction"
-WHOLE_MINUTES = "a time such as 1:05:00 is read as hours, minutes and seconds, and a spreadsheet makes that of 1:05"
-SAME_OPTIONS = "two options have the same text"
 _CLOSED: dict[str, AnswerKind] = {"choice": "choice", "moment": "moment", "span": "span"}
 
 
@@ -31,28 +31,61 @@ def _kind(benchmark: Table, row: Row) -> str:
     return kind
 
 
-def _plain(text: str) -> str:
-    return " ".join(text.casefold().split()).rstrip(".。")
-
-
-def _choice(row: Row) -> dict[str, Any]:
-    options, given = row.options(), row.text("answer", needed=True)
+def _readings(row: Row) -> Readings:
+    options = row.options()
     if not 2 <= len(options) <= len(ascii_uppercase):
         advice = 'Write a list, such as ["red", "green"] or red|green, or use columns A, B and so on'
         raise row.bad("options", f"a choice takes 2 to 26 options, and this has {len(options)}. {advice}")
-    letters = ascii_uppercase[: len(options)]
-    meant = {letter for letter, option in zip(letters, options, strict=True) if _plain(option) == _plain(given)}
-    found = re.fullmatch(r"(?s)\(?([A-Za-z])(?:[.):、]\s*(.*))?", given)
-    option = dict(zip(letters, options, strict=True)).get(found[1].upper()) if found else None
-    if found and option and _plain(found[2] or option) == _plain(option):
-        meant.add(found[1].upper())
-    if len(meant) > 1:
-        first, second, *_ = sorted(meant)
-        advice = f"Write both the letter and the text, as in '{first}. {options[letters.index(first)][:40]}'"
-        raise row.bad("answer", f"{given[:60]!r} may mean option {first} or {second}. {advice}")
-    if not meant:
-        raise row.bad("answer", f"{given[:60]!r} is neither a letter from A to {letters[-1]} nor an option's text")
-    return {"answer": meant.pop(), "options": options}
+    return readings(row.text("answer", needed=True), options)
+
+
+def _answer_forms(benchmark: Table, choices: Iterable[Record]) -> set[AnswerForm]:
+    if benchmark.columns.answer_is:
+        return {benchmark.columns.answer_is}
+    found = []
+    for record in choices:
+        with suppress(BadRecord):
+            found.append((record, _readings(record.value)))
+    forms = forms_shown(own for _, own in found)
+    for record, own in found:
+        if not forms <= {"letter", "text"} and len(forms) > 1 and len(meant(own, forms)) > 1:
+            lines = (
+                f"`columns: {{answer_is: {form}}}` if it is option {ascii_uppercase[min(own[form])]}"
+                for form in sorted(forms & own.keys())
+            )
+            raise Stop(
+                f"{record.where}: the file does not show what the answer {record.value.text('answer')!r} means. "
+                f"Add {', or '.join(lines)}."
+            )
+    return forms
+
+
+def _choice(row: Row, forms: Collection[AnswerForm]) -> dict[str, Any]:
+    options, given = row.options(), row.text("answer")[:60]
+    letters = [ascii_uppercase[option] for option in meant(_readings(row), forms)]
+    if len(letters) > 1:
+        advice = "Write both the letter and the text, or add `columns: {answer_is: letter}` or `{answer_is: text}`"
+        raise row.bad("answer", f"{given!r} may mean option {letters[0]} or {letters[1]}. {advice}")
+    if not letters and set(forms) <= {"letter", "text"}:
+        last = ascii_uppercase[len(options) - 1]
+        raise row.bad("answer", f"{given!r} is neither a letter from A to {last} nor an option's text")
+    if not letters:
+        raise row.bad(
+            "answer", f"{given!r} is none of its {len(options)} options, read as {' or '.join(sorted(forms))}"
+        )
+    return {"answer": letters[0], "options": options}
+
+
+def _clip(row: Row, at: float | None) -> dict[str, Any]:
+    """The fields of an item that say what a system is shown."""
+    start, end = row.time("start") or 0.0, row.time("end")
+    if end is not None and end <= start:
+        raise row.bad("end", f"{end:g} s is not after the start at {start:g} s")
+    if start and at is not None and at <= start:
+        raise row.bad("at", f"it is asked at {at:g} s, and its clip starts only at {start:g} s")
+    if end is not None and (at is None or end < at):
+        return {"clip_start": start, "time": end, "may_be_late": True}
+    return {"clip_start": start, "time": at}
 
 
 def _times(row: Row, kind: str, at: float | None, duration: float | None) -> dict[str, Any]:
@@ -67,22 +100,12 @@ def _times(row: Row, kind: str, at: float | None, duration: float | None) -> dic
         end = round(start + ON_TIME.latest, 6) if end is None else end
         if end <= (at or 0):
             raise row.bad("at", f"the time to alert is over at {end:g} s, before the instruction at {at or 0:g} s")
+    elif at is not None and start >= at:
+        raise row.bad("at", f"it is asked at {at:g} s, so no system can have seen what begins at {start:g} s")
     return {"start": start} | ({} if end is None else {"end": end})
 
 
-def _notice(row: Row, answer: dict[str, Any], at: float | None) -> str:
-    is_alert, start, options = answer["kind"] == "alert", answer.get("start"), answer.get("options", ())
-    written = (row.text(field) for field in ("at", *(("start", "end") if start is not None else ())))
-    oddities = {
-        LATE_EVENT: not is_alert and None not in (start, at) and start >= at,  # type: ignore[operator]
-        EARLY_EVENT: is_alert and answer["start"] <= (at or 0),
-        WHOLE_MINUTES: any(re.fullmatch(r"(?!0+:00)\d+:\d\d:00", text) for text in written),
-        SAME_OPTIONS: len(set(map(_plain, options))) < len(options),
-    }
-    return "; ".join(text for text, holds in oddities.items() if holds)
-
-
-def _build(benchmark: Table, row: Row, task: str) -> tuple[Item, Reference]:
+def _build(benchmark: Table, row: Row, task: str, forms: Collection[AnswerForm]) -> tuple[Item, Reference]:
     identity, kind = row.text("id") or str(row.number), _kind(benchmark, row)
     if row.text("task").lower() == OVERALL:
         raise row.bad("task", f"{OVERALL!r} is the name of all tasks together. Choose another")
@@ -92,10 +115,10 @@ def _build(benchmark: Table, row: Row, task: str) -> tuple[Item, Reference]:
     video, at, duration = str(PurePosixPath(video)), row.time("at"), row.time("duration") or None
     answer: dict[str, Any] = {"kind": kind}
     if kind == "choice":
-        answer |= _choice(row)
+        answer |= _choice(row, forms)
     elif kind == "open" or (kind == "alert" and row.text("answer")):
         answer["answer"] = row.text("answer", needed=True)
-    if kind in ("moment", "span", "alert"):
+    if is_timed := kind in ("moment", "span", "alert"):
         answer |= _times(row, kind, at, duration)
     lettered = {"options": dict(zip(ascii_uppercase, answer["options"], strict=False))} if kind == "choice" else {}
     item = Item(
@@ -107,25 +130,33 @@ def _build(benchmark: Table, row: Row, task: str) -> tuple[Item, Reference]:
         question,
         source=row.text("source_video") or video,
         duration=duration,
-        time=at,
         until=answer["end"] if kind == "alert" else None,
         answer_kind=_CLOSED.get(kind),
         options=tuple(answer.get("options", ())),
+        **({"time": at} if is_timed else _clip(row, at)),
     )
-    return item, Reference(identity, answer, notice=_notice(row, answer, at))
+    span = (answer["start"], answer["end" if kind == "span" else "start"]) if is_timed else ()
+    return item, Reference(identity, answer, last_span=span)
 
 
 def load(benchmark: Table) -> Release:
     path = main_file(benchmark.annotations, DEFAULT_FILE)
-    release = Release([], [], sha256(path))
-    benchmark.verify(path, release.sha256)
-    records = read_rows(path, benchmark.columns)
+    benchmark.verify(path, digest := sha256(path))
+    return release_of(benchmark, read_table(path, benchmark.columns), digest)
+
+
+def release_of(benchmark: Table, records: Sequence[Record], digest: str) -> Release:
+    """`records` hold a dict of cells each, and `digest` is the SHA-256 of what they were read from."""
+    release, records = Release([], [], digest), as_rows(records, benchmark.columns, benchmark.annotations)
     known: dict[Row, tuple[str, str, str]] = {}
     for row in (record.value for record in records if not record.fault):
         with suppress(BadRecord):  # `_build` meets it again, and it is reported then
             kind = _kind(benchmark, row)
             known[row] = row.text("id") or str(row.number), row.text("task") or kind, kind
     spelling = one_spelling(sorted(task for _, task, _ in known.values() if task.lower() != OVERALL))
+    forms = _answer_forms(
+        benchmark, (one for one in records if not one.fault and "choice" in known.get(one.value, ())[2:])
+    )
 
     def identify(record: Record) -> Item | None:
         identity, task, kind = known.get(record.value, ("", "", ""))
@@ -134,5 +165,6 @@ def load(benchmark: Table) -> Release:
         release.facts[identity] = spelling[task], kind
         return placeholder(identity, spelling[task])
 
-    release.collect(records, identify, lambda record, blank: _build(benchmark, record.value, blank.task))
+    release.collect(records, identify, lambda record, blank: _build(benchmark, record.value, blank.task, forms))
+    release.references = pooled(release.items, release.references)
     return release

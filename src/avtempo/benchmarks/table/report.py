@@ -5,10 +5,15 @@ from typing import Any
 from avtempo.benchmarks.base import Benchmark
 from avtempo.benchmarks.reporting import Judgement, Mark, answer_judgements
 from avtempo.benchmarks.table import ON_TIME
+from avtempo.benchmarks.table.truths import Truth, event_alerted_on, truths
 from avtempo.core.items import Item, Response
 
 
 def reference_marks(item: Item, answer: Any) -> list[Mark]:
+    return [mark for truth in truths(answer) for mark in _marks(truth)]
+
+
+def _marks(answer: Truth) -> list[Mark]:
     if (start := answer.get("start")) is None:
         return []
     if answer["kind"] == "alert":
@@ -27,5 +32,6 @@ def response_marks(benchmark: Benchmark, item: Item, response: Response, result:
 
 
 def judgements(benchmark: Benchmark, item: Item, answer: Any, response: Response, result: Any) -> list[Judgement]:
+    answer = event_alerted_on(answer, response) if answer["kind"] == "alert" else answer
     is_judged = answer["kind"] in ("open", "alert")
     return answer_judgements(item, answer.get("answer"), response, result) if is_judged else []

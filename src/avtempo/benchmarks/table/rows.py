@@ -4,6 +4,7 @@ import ast
 import math
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
@@ -15,16 +16,29 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from avtempo.benchmarks.table.columns import Columns
-from avtempo.core.errors import Stop
-from avtempo.core.notices import warn
+from avtempo.core.errors import Stop, listing
 from avtempo.core.records import BadRecord, Record, parse_json, read_records, tidy
 from avtempo.scoring.readers import checked_seconds
 from avtempo.scoring.times import parse_time
 
 _SLOT = re.compile(r"\{([^{}]+)\}")
 _OPTION_PREFIXES = ("", "option_", "option", "choice_")
-_OPTION = re.compile(f"({'|'.join(_OPTION_PREFIXES)})[a-z]")
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_ARRAY = re.compile(r"(?s)(?:array\()?[\[(](.*?)[\])](?:,\s*dtype=.*\)|\))?")
+_ENTRY = re.compile(rf"(?:np\.\w+\()?({_QUOTED.pattern}|-?\d[\d.e+-]*)\)?")
+_WHOLE_MINUTES = re.compile(r"(?!0+:00)(\d+):(\d\d):00")
 _NO_TIME = ("", "nan", "na", "n/a", "null", "none", "-")
+_UNIT = "(_?(time|stamp|timestamp|ts|t|s|secs?|seconds?|ms))*"
+# What other people call each time that limits what a system sees, and what that time is.
+_OTHER_NAMES = {
+    "start": (f"((clip|video|segment)_?)?(start|begin|from){_UNIT}|(t|time)_?start", "a clip or an event begins"),
+    "end": (f"((clip|video|segment)_?)?(end|stop|to){_UNIT}|(t|time)_?end", "a clip or an event ends"),
+    "at": (
+        r"(?!.*(start|begin|(\b|_)end|stop|duration|length|total))"
+        r"(.*(time(_?stamp|_?code|_?point)?|(\b|_)(ts|t|at|secs?|seconds?|cutoff|when|asked))(_.*|\W.*)?)",
+        "the question is asked",
+    ),
+}
 
 
 def _folded(name: str) -> str:
@@ -43,9 +57,45 @@ def _text(value: Any) -> str:
     return "" if value is None else unicodedata.normalize("NFC", str(value)).strip()
 
 
+def _is_blank(value: Any) -> bool:
+    return _text(value).lower() in _NO_TIME
+
+
+def _seconds(value: Any) -> float | None:
+    number = value.total_seconds() if isinstance(value, timedelta) else tidy(value, {"type": "number"})
+    seconds = checked_seconds(number if isinstance(number, int | float) else parse_time(_text(value)))
+    return None if seconds is None or seconds < 0 else seconds
+
+
+def _holds_times(cells: Sequence[Any]) -> bool:
+    filled = [cell for cell in cells if not _is_blank(cell)]
+    return 2 * sum(_seconds(cell) is not None for cell in filled) >= len(filled) > 0
+
+
+def _python_list(text: str) -> list[Any] | None:
+    """As pandas writes a list, or a NumPy array, which has no commas."""
+    array = _ARRAY.fullmatch(text)
+    if not array or _ENTRY.sub("", array[1]).strip(", \n"):
+        return None
+    return [ast.literal_eval(entry) for entry in _ENTRY.findall(array[1])]
+
+
+def _unpacked(text: str) -> Any:
+    """The list or mapping that a cell spells out, or else the text."""
+    with suppress(ValueError):
+        if isinstance(value := parse_json(text), list | dict):
+            return value
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+        if value := ast.literal_eval(text) if text.startswith("{") else _python_list(text):
+            return value
+    is_broken_list = re.match(r"""[\[{]\s*['"]""", text)
+    return text if is_broken_list else text.split(next((mark for mark in "\n|" if mark in text), ";"))
+
+
 class Row:
-    def __init__(self, number: int, cells: Mapping[str, Any], columns: Columns) -> None:
-        self.number, self._columns = number, columns
+    def __init__(self, number: int, cells: Mapping[str, Any], columns: Columns, *, has_hours: bool) -> None:
+        """`has_hours`: whether the table shows that its times of three parts are hours, minutes and seconds."""
+        self.number, self._columns, self._has_hours = number, columns, has_hours
         self._cells = {_folded(name): value for name, value in cells.items()}
         self._spelling = {_folded(name): name for name in cells}
 
@@ -69,13 +119,13 @@ class Row:
 
     def time(self, field: str) -> float | None:
         value = self._at(getattr(self._columns, field))
-        value = value.total_seconds() if isinstance(value, timedelta) else value
-        if (text := _text(value)).lower() in _NO_TIME:
+        if _is_blank(value):
             return None
-        value = tidy(value, {"type": "number"})
-        seconds = checked_seconds(value if isinstance(value, int | float) else parse_time(text))
-        if seconds is None or seconds < 0:
-            raise self.bad(field, f"{text[:60]!r} is not a time. Write seconds, as in 65.5, or 1:05.5")
+        if (seconds := _seconds(value)) is None:
+            raise self.bad(field, f"{_text(value)[:60]!r} is not a time. Write seconds, as in 65.5, or 1:05.5")
+        if not self._has_hours and isinstance(value, str) and (clock := _WHOLE_MINUTES.fullmatch(value.strip())):
+            typed = f"a spreadsheet makes that of {clock[1]}:{clock[2]}, which is {seconds / 60:g} s"
+            raise self.bad(field, f"{clock[0]!r} is {seconds:g} s, but {typed}. Write the seconds that you mean")
         return seconds
 
     def options(self) -> list[str]:
@@ -109,14 +159,8 @@ class Row:
         return []
 
     def _listed(self, cell: Any) -> list[str]:
-        if isinstance(cell, str) and cell.strip().startswith(("[", "{")):
-            try:
-                cell = parse_json(cell)
-            except ValueError:
-                with suppress(ValueError, SyntaxError, TypeError, RecursionError):
-                    cell = ast.literal_eval(cell.strip())  # as pandas writes a list
-        elif isinstance(cell, str):
-            cell = cell.split(next((mark for mark in "\n|" if mark in cell.strip()), ";"))
+        if isinstance(cell, str):
+            cell = _unpacked(cell.strip())
         if isinstance(cell, dict):
             by_letter = {str(key).strip().lower(): option for key, option in cell.items()}
             if set(by_letter) == set(ascii_lowercase[: len(cell)]):
@@ -126,13 +170,11 @@ class Row:
         return list(map(_text, cell))
 
 
-def _records(path: Path, header: Sequence[str]) -> list[Record]:
+def read_table(path: Path, columns: Columns) -> list[Record]:
     with path.open("rb") as file:
-        opening = file.read(4)
-    if opening == b"PK\x03\x04":
-        raise Stop(f"{path} is a workbook or an archive. Save its questions as CSV in UTF-8.")
-    if opening != b"PAR1":
-        return read_records(path, header)
+        is_parquet = file.read(4) == b"PAR1"
+    if not is_parquet:
+        return read_records(path, [name for own in _wanted(columns).values() for name in own])
     try:
         rows = pq.read_table(path).to_pylist()
     except (OSError, pa.ArrowException) as error:
@@ -140,29 +182,62 @@ def _records(path: Path, header: Sequence[str]) -> list[Record]:
     return [Record(f"{path.name}, row {number}", row) for number, row in enumerate(rows, 1)]
 
 
-def read_rows(path: Path, columns: Columns) -> list[Record]:
-    """Each record's value is a `Row`, unless it has a fault. Empty rows are not counted."""
-    wanted = {field: _named_in(place) for field, place in columns}
-    records: list[Record] = []
-    names: dict[str, str] = {}
-    for record in _records(path, [name for own in wanted.values() for name in own]):
-        cells = record.value
-        if not isinstance(cells, dict):
-            records.append(record._replace(fault=record.fault or "it is not an object with named fields"))
-        elif len({_folded(name) for name in cells}) < len(cells):
-            raise Stop(f"{record.where}: two columns have the same name, but for letter case or spaces.")
-        elif any(map(_text, cells.values())):
-            names |= {_folded(name): name for name in cells}
-            records.append(record._replace(value=Row(len(records) + 1, cells, columns)))
-    needed = {"video", "question", *columns.model_dump(exclude_defaults=True)}
+def _wanted(columns: Columns) -> dict[str, list[str]]:
+    return {field: _named_in(place) for field, place in columns if field != "answer_is"}
+
+
+def _check_columns(table: str, cells: Mapping[str, Sequence[Any]], columns: Columns) -> None:
+    """Stop for a column that is lacking, and for one that would limit what a system sees if it were read."""
+    wanted, chosen, names = _wanted(columns), columns.model_dump(exclude_defaults=True), set(map(_folded, cells))
     for field, own in wanted.items():
-        if names and field in needed and (lacking := [name for name in own if _folded(name) not in names]):
+        lacking = [name for name in own if _folded(name) not in names]
+        if names and lacking and field in ("video", "question", *chosen):
             raise Stop(
-                f"{path} has no column {lacking[0]!r}. It has: {', '.join(list(names.values())[:30])}. "
+                f"{table} has no column {lacking[0]!r}. It has: {', '.join(list(cells)[:30])}. "
                 f"Say which one to use with `columns: {{{field}: NAME}}`."
             )
     read = {_folded(name) for own in wanted.values() for name in own}
-    unread = [name for folded, name in names.items() if folded not in read and not _OPTION.fullmatch(folded)]
-    if unread and columns == Columns():  # a time limit under another name than `at` would go unnoticed
-        warn(f"{path.name}: these columns are not read: {', '.join(unread[:30])}. `columns:` can map them to fields.")
-    return records
+    doubts = [
+        f"{name!r}: add `columns: {{{field}: {name}}}` if it is when {meaning}, or else `columns: {{{field}: null}}`"
+        for field, (pattern, meaning) in _OTHER_NAMES.items()
+        if field not in chosen
+        and all(_is_blank(cell) for name in cells if _folded(name) == field for cell in cells[name])
+        for name in cells
+        if _folded(name) not in read and re.fullmatch(pattern, _folded(name)) and _holds_times(cells[name])
+    ]
+    if doubts:
+        raise Stop(
+            listing(f"{table} has times that may limit what a system sees, and `columns:` maps none to:", doubts)
+        )
+
+
+def as_rows(records: Sequence[Record], columns: Columns, table: str) -> list[Record]:
+    """Each record's value becomes a `Row`, unless it has a fault. Empty rows are not counted."""
+    records = [one for one in records if not isinstance(one.value, dict) or any(map(_text, one.value.values()))]
+    cells: dict[str, list[Any]] = defaultdict(list)
+    for record in (record for record in records if isinstance(record.value, dict)):
+        if len(set(map(_folded, record.value))) < len(record.value):
+            raise Stop(f"{record.where}: two columns have the same name, but for letter case or spaces.")
+        for name, cell in record.value.items():
+            cells[name].append(cell)
+    _check_columns(table, cells, columns)
+
+    def column(*fields: str) -> list[Any]:
+        names = {_folded(name) for field in fields for name in _wanted(columns)[field]}
+        return [cell for name in cells if _folded(name) in names for cell in cells[name]]
+
+    if columns.duration == "duration" and not _holds_times(column("duration")):  # such as short, medium and long
+        columns = columns.model_copy(update={"duration": None})
+    times = map(_text, column("at", "start", "end", "duration"))
+    has_hours = any(re.fullmatch(r"\d+:\d\d:(?!00$)[\d.,]+", time) for time in times)
+    # Where rows differ in their number of options, the last column is filled up with N/A.
+    last = None if isinstance(columns.options, str) else columns.options[-1]
+    padded = last if last and any(_text(cell) not in ("", "N/A") for cell in cells.get(last, ())) else None
+    rows = []
+    for number, record in enumerate(records, 1):
+        if isinstance(record.value, dict):
+            own = {name: None if (name, cell) == (padded, "N/A") else cell for name, cell in record.value.items()}
+            rows.append(record._replace(value=Row(number, own, columns, has_hours=has_hours)))
+        else:
+            rows.append(record._replace(fault=record.fault or "it is not an object with named fields"))
+    return rows

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from string import ascii_uppercase
 from typing import Any
 
 from avtempo.benchmarks.table import THRESHOLDS, Table
+from avtempo.benchmarks.table.truths import truths
 from avtempo.core.items import Item, Reference, Response
 from avtempo.scoring.overlap import first_tiou, recall_at_one
 
@@ -23,14 +25,15 @@ def score(benchmark: Table, item: Item, reference: Reference, response: Response
     row, given = reference.answer, result.get("answer")
     match row["kind"]:
         case "choice":
-            return {"accuracy": 100.0 * (given == row["answer"])}
+            texts = dict(zip(ascii_uppercase, row["options"], strict=False))  # two options may say the same
+            return {"accuracy": 100.0 * (texts.get(given) == texts[row["answer"]])}
         case "moment" if given is None:
             return {"acc@1s": 0.0}
         case "moment":
-            error = abs(given - row["start"])
+            error = min(abs(given - one["start"]) for one in truths(row))
             return {"acc@1s": 100.0 * (error <= 1 + _SLACK), "mae": error}
         case "span":
-            overlap = first_tiou(given or [], [(row["start"], row["end"])])
+            overlap = first_tiou(given or [], [(one["start"], one["end"]) for one in truths(row)])
             shares = recall_at_one(overlap, THRESHOLDS, _SLACK) | {"miou": overlap}
             return {name: 100.0 * share for name, share in shares.items()}
         case "alert":
