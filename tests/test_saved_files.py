@@ -19,6 +19,7 @@ from avtempo.core.errors import Stop
 from avtempo.core.files import stamp
 from avtempo.core.layout import ResultsFolder
 from avtempo.core.replies import MAX_REPLY_CHARS, MAX_UTTERANCES
+from avtempo.report.labels.sheets import read_sheets
 from avtempo.stages.imports import imported_responses
 from avtempo.stages.spec import JobSpec
 from avtempo.systems.imported import Imported
@@ -27,6 +28,7 @@ from support.arena import arena_release, question
 from support.driving import item
 from support.project import write_lines
 from support.trace import ANSWERS, record, trace_release
+from support.workbooks import workbook
 
 
 def as_lines(rows):
@@ -50,6 +52,7 @@ FORMS = {
     "CSV": lambda rows: as_table(rows, ",").encode("utf-8-sig"),
     "semicolons": lambda rows: f"sep=;\r\n{as_table(rows, ';')};;\r\n".encode(),
     "tabs": lambda rows: as_table(rows, "\t").encode("utf-16"),
+    "a workbook": lambda rows: workbook(Sheet=csv.reader(io.StringIO(as_table(rows, ",")))),
 }
 
 
@@ -120,6 +123,32 @@ def test_an_empty_cell_is_an_answer_or_a_failure_only_if_its_row_says_which(tmp_
     responses, (fault,) = read_replies(path)
     assert [response.status for response in responses] == ["ok", "failed"]
     assert fault.startswith("r.csv, line 4 (id 3): an empty cell")
+
+
+def test_a_workbook_is_read_as_it_is_shown(tmp_path):
+    day = 24 * 3600
+    shown = {
+        "1:05": (3900 / day, "h:mm"),  # what Excel makes of a typed 1:05
+        "1:05.500": (65.5 / day, "mm:ss.0"),
+        "0:01:05": (65 / day, "h:mm:ss"),
+        "25:30:00": (25.5 / 24, "[h]:mm:ss"),
+        "50%": (0.5, "0%"),
+        "007": (7, "000"),
+        "11.375": (11.375, "0.0"),
+        "7": 7.0,
+    }
+    rows = [["video", "cell"], *(["v.mp4", cell] for cell in shown.values())]
+    (path := tmp_path / "a.xlsx").write_bytes(workbook(merged=["A2:A9"], Sheet=rows))
+    assert [record.value for record in records.read_records(path)] == [{"video": "v.mp4", "cell": one} for one in shown]
+    path.write_bytes(workbook(Monday=rows, Tuesday=rows))
+    with pytest.raises(Stop, match="a table on each of the sheets Monday, Tuesday"):
+        records.read_records(path, rows[0])
+
+
+def test_decimal_commas_in_an_import(tmp_path):
+    (tmp_path / "r.csv").write_text("id;response;latency\n1;1,250;1,250\n2;b;n/a\n")
+    responses, faults = read_replies(tmp_path / "r.csv")
+    assert ([(one.text, one.latency) for one in responses], faults) == ([("1,250", 1.25), ("b", None)], [])
 
 
 def test_thinking_is_taken_out_of_imported_alerts(tmp_path):
@@ -249,7 +278,14 @@ def test_a_hostile_config_is_refused(text, cause, tmp_path):
 
 @pytest.mark.parametrize("title", ["Replies", "Replies,", "Model A, run 2", "Response", "Replies\n", "# from a script"])
 @pytest.mark.parametrize("delimiter", ",;\t")
-def test_a_title_above_the_header_is_named(title, delimiter, tmp_path):
+def test_a_title_above_the_header_is_passed_over(title, delimiter, tmp_path):
     (tmp_path / "r.csv").write_text(f"{title}\n{as_table([{'id': '1', 'response': 'a'}], delimiter)}")
     responses, faults = read_replies(tmp_path / "r.csv")
-    assert responses == [] and faults and all("the header?" in fault for fault in faults)
+    assert ([(one.id, one.text) for one in responses], faults) == ([("1", "a")], [])
+
+
+def test_labels_are_read_from_a_workbook(tmp_path):
+    rows = [["Key", "Label"], ["a", True], ["b", "no"], ["c", 2.5], ["d", None]]
+    (tmp_path / "sample-1.xlsx").write_bytes(workbook(Sheet=rows))
+    found = read_sheets(tmp_path, {"a": 1, "b": 1, "c": 3, "d": 1})
+    assert {key: row.label for key, row in found.items()} == {"a": 1, "b": 0, "c": 2.5, "d": None}

@@ -16,14 +16,12 @@ from typing import Any, NamedTuple
 import webencodings
 
 from avtempo.core.errors import Stop
+from avtempo.core.numerals import read_number, settle_commas
 
 MAX_FILE_BYTES = 1 << 30
 MAX_NESTING = 64
 MAX_TITLE_LINES = 50
 MAX_NUMBER = 2**63 - 1
-_NUMBER = re.compile(r"[-+]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,3})?")
-_COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -34,10 +32,6 @@ class Record(NamedTuple):
     """Why there is no value."""
     is_row: bool = False
     """Of a table, in which an empty text and a missing one look alike."""
-
-
-class CommaNumber(str):
-    """A cell such as 1,250 in a column that shows its comma to be a decimal point."""
 
 
 class BadRecord(Exception):
@@ -140,19 +134,6 @@ def _named_cells(place: str, rows: Sequence[tuple[int, list[str]]], expected: Co
             yield Record(where, {key: cell for key, cell in zip(header, cells, strict=False) if key}, is_row=True)
 
 
-def _mark_decimal_commas(rows: Sequence[dict[str, str]], delimiter: str) -> None:
-    """Spreadsheets save with semicolons where the comma is the decimal point. Elsewhere a cell such as 1,5 shows it."""
-    for name in {name for row in rows for name in row}:
-        cells = [row.get(name, "").strip() for row in rows]
-        commas = {cell for cell in cells if _COMMA_NUMBER.fullmatch(cell)}
-        certain = {cell for cell in commas if not _THOUSANDS.fullmatch(cell)}
-        if (certain or delimiter == ";") and not any("." in cell and _NUMBER.fullmatch(cell) for cell in cells):
-            certain = commas
-        for row, cell in zip(rows, cells, strict=True):
-            if cell in certain:
-                row[name] = CommaNumber(row[name])
-
-
 def _table_rows(name: str, text: str, expected: Collection[str]) -> list[Record]:
     offset = _header_offset(text, expected)
     first_line = text.count("\n", 0, offset)
@@ -164,7 +145,7 @@ def _table_rows(name: str, text: str, expected: Collection[str]) -> list[Record]
     except csv.Error as error:
         raise Stop(f"{name}, line {first_line + reader.line_num}, is not valid CSV: {error}.") from error
     records = list(_named_cells(f"{name}, line", rows, expected))
-    _mark_decimal_commas([record.value for record in records if record.is_row], delimiter)
+    settle_commas([record.value for record in records if record.is_row], has_semicolons=delimiter == ";")
     return records
 
 
@@ -177,14 +158,12 @@ def _is_workbook(path: Path) -> bool:
 def _workbook_rows(path: Path, expected: Collection[str]) -> list[Record]:
     from avtempo.core.workbooks import read_sheets  # openpyxl imports numpy
 
-    sheets = {title: list(enumerate(rows, 1)) for title, rows in read_sheets(path).items()}
-    headed = {
-        title: rows[top:]
-        for title, rows in sheets.items()
-        for top in reversed(range(min(len(rows), MAX_TITLE_LINES)))
-        if _is_header(rows[top][1], expected)
-    }
-    tables = headed or {title: [row for row in rows if any(row[1])] for title, rows in sheets.items()}
+    tables, headed = {}, {}
+    for title, cells in read_sheets(path).items():
+        tables[title] = rows = [(number, row) for number, row in enumerate(cells, 1) if any(row)]
+        if tops := [top for top, (_, row) in enumerate(rows[:MAX_TITLE_LINES]) if _is_header(row, expected)]:
+            headed[title] = rows[tops[0] :]
+    tables = headed or tables
     if len(tables) > 1:
         raise Stop(f"{path} has a table on each of the sheets {', '.join(tables)}. Keep or show one alone.")
     return [record for rows in tables.values() for record in _named_cells(f"{path.name}, row", rows, expected)]
@@ -219,10 +198,10 @@ def read_records(path: Path, header: Collection[str] = ()) -> list[Record]:
 
 
 def one_spelling(labels: Iterable[str]) -> dict[str, str]:
-    """The commonest spelling of each label, so that letter case, spaces or a form of accent split no group."""
+    """The commonest spelling of each label, so that case, spaces, a full stop or an accent's form split no group."""
     commonest: dict[str, str] = {}
     return {
-        label: commonest.setdefault(unicodedata.normalize("NFKC", label).strip().casefold(), label.strip())
+        label: commonest.setdefault(unicodedata.normalize("NFKC", label).strip().casefold().rstrip("."), label.strip())
         for label, _ in Counter(labels).most_common()
     }
 
@@ -256,10 +235,10 @@ def _tidy_text(text: str, schema: Mapping[str, Any], kinds: list[str]) -> Any:
         return next((choice for choice in schema["enum"] if str(choice).lower() == bare.lower()), text)
     if not kinds or "string" in kinds:
         return text
-    if bare.lower() in ("", "nan") and "null" in kinds:
+    if bare.lower() in ("", "nan", "na", "n/a") and "null" in kinds:
         return None
-    if _NUMBER.fullmatch(number := bare.replace(",", ".") if isinstance(text, CommaNumber) else bare):
-        return tidy(float(number), schema)
+    if (number := read_number(text)) is not None:
+        return tidy(number, schema)
     if bare.startswith(("[", "{")):
         try:
             return tidy(parse_json(bare), schema)

@@ -114,7 +114,7 @@ def _beyond(job: JobSpec, item: Item, span: Sequence[float], video: MediaInfo) -
     if item.clip_start and item.clip_start >= video.duration:
         return f"its clip starts at {item.clip_start:g} s"
     if span and max(span[0], span[1] / MOST_OVERRUN) > video.duration + job.benchmark.length_tolerance:
-        return f"its reference is at {' to '.join(dict.fromkeys(f'{time:g}' for time in span))} s"
+        return f"it is placed at {' to '.join(dict.fromkeys(f'{time:g}' for time in span))} s"
     return None
 
 

@@ -8,9 +8,10 @@ import pytest
 import yaml
 
 from avtempo.benchmarks.table import Table
-from avtempo.benchmarks.table.release import LATE_EVENT, WHOLE_MINUTES, load
+from avtempo.benchmarks.table.release import load
 from avtempo.core.errors import Stop
 from support.project import REPOSITORY
+from support.workbooks import workbook
 
 CLEAN = (REPOSITORY / "examples" / "questions.csv").read_text()
 
@@ -67,6 +68,7 @@ SAVED = {
     "JSON Lines": FRAME.to_json(orient="records", lines=True),
     "JSON with NaN": json.dumps(FRAME.to_dict("records")),
     "Parquet": FRAME.to_parquet(),
+    "a workbook": workbook(Notes=[["Read me"]], Questions=[["Version 2"], [], *csv.reader(io.StringIO(CLEAN))]),
 }
 
 
@@ -84,6 +86,10 @@ def test_a_file_as_people_save_it_equals_the_clean_one(tmp_path, how):
         {"options": "['(a) red', '(b) green', '(c) blue']"},
         {"options": '["red", "green", "blue"]'},
         {"options": {"B": "green", "A": "red", "C": "blue"}},
+        {"options": "['red' 'green'\n 'blue']"},
+        {"options": "array(['A. red', 'B. green', 'C. blue'], dtype=object)"},
+        {"options": "[np.str_('red'), np.str_('green'), np.str_('blue')]"},
+        {"options": "('red', \"green\", 'blue')"},
         {"options": "red | green | blue"},
         {"options": "A) red\nB) green\nC) blue"},
         {"A": "red", "B": "green", "C": "blue", "D": None, "X": 12},
@@ -120,6 +126,11 @@ def test_a_parquet_duration_is_a_time(tmp_path):
         ("v.mp4,choice,Q,B,A,,A,,,,", "column answer: 'A' may mean option A or B"),
         ("v.mp4,choice,Q,x,,z,C,,,,", "column B: an option is empty"),
         ("v.mp4,choice,Q,x,,,A,,,,", "column options: a choice takes 2 to 26 options"),
+        ("v.mp4,choice,Q,x,y,,A,4,4,,", "column end: 4 s is not after the start"),
+        ("v.mp4,open,Q,,,,yes,4,9,3,", "column at: it is asked at 3 s, and its clip starts only at 4 s"),
+        ("v.mp4,moment,Q,,,,,9,,4,", "column at: it is asked at 4 s, so no system can have seen"),
+        ("v.mp4,moment,Q,,,,,1:05:00,,,", "column start: '1:05:00' is 3900 s, but a spreadsheet makes that of 1:05"),
+        ("v.mp4,moment,Q,,,,,3,,,short", "column duration: 'short' is not a time"),
         ("v.mp4,open,Q,,,,,,,,", "column answer: it is empty"),
         ("v.mp4,open,,,,,yes,,,,", "column question: it is empty"),
         ("../v.mp4,open,Q,,,,yes,,,,", "column video: '../v.mp4' is not a path"),
@@ -141,9 +152,7 @@ def test_a_bad_row_is_named_by_line_and_column(tmp_path, row, fault):
     assert len(release.items) == 9
 
 
-def test_oddities_are_noticed_and_ids_are_unique(tmp_path):
-    assert one(tmp_path, kind="moment", start="01:05:00").references[0].notice == WHOLE_MINUTES
-    assert one(tmp_path, kind="moment", start=9, at=4).references[0].notice == LATE_EVENT
+def test_ids_are_unique(tmp_path):
     release = loaded(tmp_path, "id,video,question,answer\n7,v,Q,a\n7,v,R,b\n8,v,S,c\n", kind="open")
     assert [fault.partition(", ")[2] for fault in release.faults] == [
         f"line {line} (id 7): the id is given more than once" for line in (2, 3)
@@ -158,7 +167,7 @@ def test_oddities_are_noticed_and_ids_are_unique(tmp_path):
         (CLEAN, {"columns": {"task": "Type"}}, "no column 'Type'"),
         (CLEAN, {"columns": {"video": "{folder}/{video}"}}, "no column 'folder'"),
         ("video,question,Question\nv,Q,R\n", {}, "two columns have the same name"),
-        (b"PK\x03\x04...", {}, "Save its questions as CSV"),
+        (b"PK\x03\x04...", {}, "cannot be read as an Excel workbook"),
     ],
 )
 def test_a_mistake_of_the_whole_file_is_named_once(tmp_path, text, settings, message):
@@ -166,9 +175,97 @@ def test_a_mistake_of_the_whole_file_is_named_once(tmp_path, text, settings, mes
         loaded(tmp_path, text, **settings)
 
 
-def test_a_column_that_is_not_read_is_named(tmp_path, capsys):
-    loaded(tmp_path, "video,question,A,B,answer,Timestamp\nv,Q,x,y,A,12\n")
-    assert "these columns are not read: Timestamp." in capsys.readouterr().err
+@pytest.mark.parametrize("columns", [{}, {"task": "question"}])
+@pytest.mark.parametrize(
+    ("name", "field"),
+    [(name, "at") for name in ("Timestamp", "time", "realtime", "query_time", "questionTime", "Time (s)", "ask_sec")]
+    + [("start_time", "start"), ("clip_end", "end")],
+)
+def test_an_unmapped_time_stops_until_the_config_says_what_it_is(tmp_path, name, field, columns):
+    text = f"video,question,A,B,answer,{name}\nv,Q,x,y,A,0:12\n"
+    with pytest.raises(Stop) as stopped:
+        loaded(tmp_path, text, columns=columns)
+    assert all(f"`columns: {{{field}: {place}}}`" in str(stopped.value) for place in (name, "null"))
+    mapped, ignored = (loaded(tmp_path, text, columns=columns | {field: place}).items[0] for place in (name, None))
+    assert (mapped.clip_start, mapped.time) == ((12, None) if field == "start" else (0, 12))
+    assert (ignored.clip_start, ignored.time) == (0, None)
+
+
+def test_other_columns_are_passed_over(tmp_path, capsys):
+    others = {"Timestamp": "3/14/2026 9:30:00", "time_reference": "00:15-00:19", "time_of_day": "night", "views": 12}
+    others |= {"starting_timestamp_for_subtitles": 0, "accurate_end": 3, "duration": "short", "total_time": 60}
+    (item,) = one(tmp_path, options="x|y", answer="A", **others).items
+    assert (item.time, item.duration, capsys.readouterr().err) == (None, None, "")
+
+
+def letters(folder, rows, **columns):
+    lines = (f"v,Q,{options},{answer}\n" for options, answer in map(str.split, rows))
+    release = loaded(folder, "".join(["video,question,options,answer\n", *lines]), columns=columns)
+    assert not release.faults
+    return "".join(reference.answer["answer"] for reference in release.references)
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (["2|1|3 1", "3|4|2 2", "1|2|3 0"], "BCA"),
+        (["2|1|3 1", "3|4|2 2", "4|5|6 3"], "ABC"),
+        (["2|1|3 1", "3|4|2 2", "4|5|6 5"], "BCB"),
+        (["x|y|z 0.0", "x|y|z 2.0"], "AC"),
+        (["2|1|3 1", "x|y|z B"], "BB"),
+        (["t|a|c a", "l|v|e l"], "BA"),
+        (["t|a|c A", "l|v|e B"], "AB"),
+        (["x|y|x C", "x|y|x x", "z z"], "CAA"),
+    ],
+    ids=["from 0", "from 1", "text", "floats", "beside letters", "letters as texts", "letters", "odd options"],
+)
+def test_the_whole_file_shows_how_answers_are_written(tmp_path, rows, expected):
+    assert letters(tmp_path, rows) == expected
+
+
+@pytest.mark.parametrize(
+    ("rows", "first_row"),
+    [
+        (["x|y|z 1", "x|y|z 2"], {"index_from_0": "B", "index_from_1": "A"}),
+        (["3|2|1 1", "3|1|2 2"], {"index_from_0": "B", "index_from_1": "A", "text": "C"}),
+        (["2|1|0 0"] * 9 + ["3|4|5 1"], {"index_from_0": "A", "text": "C"}),
+    ],
+    ids=["no first or last", "numbers", "texts but for a slip"],
+)
+def test_answers_that_the_file_leaves_open_stop_with_the_line_to_add(tmp_path, rows, first_row):
+    with pytest.raises(Stop, match=r"q\.csv, line 2") as stopped:
+        letters(tmp_path, rows)
+    for form, letter in first_row.items():
+        assert f"`columns: {{answer_is: {form}}}` if it is option {letter}" in str(stopped.value)
+        assert letters(tmp_path, rows[:1], answer_is=form) == letter
+
+
+def test_option_columns_that_are_filled_up(tmp_path):
+    text = "video,question,o0,o1,o2,o3,answer\nv,Q,x,y,N/A,N/A,0\nv,Q,x,N/A,z,w,3\n"
+    items = loaded(tmp_path, text, columns={"options": ["o0", "o1", "o2", "o3"]}).items
+    assert [item.options for item in items] == [("x", "y"), ("x", "N/A", "z", "w")]
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "cells", "expected"),
+    [
+        (";", ["11,375"], [11.375]),
+        (";", ["5,083333", "1.200,5", "1.200", "1\u00a0200,5"], [5.083333, 1200.5, 1200, 1200.5]),
+        (";", ["11.375", "2"], [11.375, 2]),
+        ("\t", ["11,375", "0,5"], [11.375, 0.5]),
+        ("\t", ["1,200.5", "11.375"], [1200.5, 11.375]),
+        (",", ["1:05:00", "0:59:30"], [3900, 3570]),
+    ],
+)
+def test_a_column_shows_how_its_times_are_written(tmp_path, delimiter, cells, expected):
+    rows = [["video", "question", "start"], *(["v", "Q", cell] for cell in cells)]
+    release = loaded(tmp_path, "\n".join(map(delimiter.join, rows)), kind="moment")
+    assert [reference.answer["start"] for reference in release.references] == expected
+
+
+def test_a_full_stop_splits_no_task(tmp_path):
+    text = "video,question,answer,task\nv,Q,a,Sport\nv,R,a,Sport\nv,S,a,Sport.\n"
+    assert {item.task for item in loaded(tmp_path, text, kind="open").items} == {"Sport"}
 
 
 def test_the_daily_omni_preset_reads_that_layout(tmp_path):

@@ -1,6 +1,7 @@
 """Which option a choice's `answer` means. The file shows whether its answers are letters, texts or indices."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from string import ascii_uppercase
 from typing import get_args
@@ -11,25 +12,27 @@ _INDICES: dict[AnswerForm, int] = {"index_from_0": 0, "index_from_1": 1}
 # A file in which this share of the answers are options' texts may be such a file with a few slips.
 _NEARLY_ALL = 0.9
 
-Readings = dict[AnswerForm, set[int]]
-"""The options that one answer may mean, in each form that it can be read in."""
+Readings = dict[AnswerForm, dict[str, int]]
+"""The text and place of the options that one answer may mean, in each form that it can be read in."""
 
 
 def plain(text: str) -> str:
-    return re.sub(r"\A(\d+)\.0+\Z", r"\1", " ".join(text.casefold().split()).rstrip(".。"))
+    """pandas writes 7.0 for a 7 in a column with an empty cell."""
+    words = unicodedata.normalize("NFKC", text).casefold().split()
+    return re.sub(r"\A(\d+)\.0+\Z", r"\1", " ".join(words).rstrip(".。"))
 
 
 def readings(given: str, options: Sequence[str]) -> Readings:
-    """Of options with the very same text, the first stands for all."""
-    texts = [given] if given in options else [option for option in options if plain(option) == plain(given)]
-    found: dict[AnswerForm, Sequence[str]] = {"text": texts}
+    places = range(len(options))
+    texts = [options.index(given)] if given in options else [n for n in places if plain(options[n]) == plain(given)]
+    found: dict[AnswerForm, Sequence[int]] = {"text": texts}
     if lettered := re.fullmatch(r"(?s)\(?([A-Za-z])(?:[.):、]\s*(.*))?", given):
-        place = ascii_uppercase.index(lettered[1].upper())
-        found["letter"] = [one for one in options[place : place + 1] if plain(lettered[2] or one) == plain(one)]
+        named = places[ascii_uppercase.index(lettered[1].upper()) :][:1]
+        found["letter"] = [n for n in named if plain(lettered[2] or options[n]) == plain(options[n])]
         found["text"] = texts or (found["letter"] if lettered[2] else [])
     if re.fullmatch("[0-9]{1,2}", number := plain(given)):
-        found |= {form: options[int(number) - first :][:1] for form, first in _INDICES.items() if int(number) >= first}
-    return {form: set(map(options.index, meant)) for form, meant in found.items() if meant}
+        found |= {form: places[int(number) - first :][:1] for form, first in _INDICES.items() if int(number) >= first}
+    return {form: {options[n]: n for n in own} for form, own in found.items() if own}
 
 
 def forms_shown(rows: Iterable[Readings]) -> set[AnswerForm]:
@@ -44,4 +47,5 @@ def forms_shown(rows: Iterable[Readings]) -> set[AnswerForm]:
 
 
 def meant(row: Readings, forms: Iterable[AnswerForm]) -> list[int]:
-    return sorted({option for form in forms for option in row.get(form, ())})
+    """Options with the very same text count as one."""
+    return sorted({text: place for form in sorted(forms) for text, place in row.get(form, {}).items()}.values())

@@ -23,7 +23,7 @@ _CLOSED: dict[str, AnswerKind] = {"choice": "choice", "moment": "moment", "span"
 
 
 def _kind(benchmark: Table, row: Row) -> str:
-    kind = row.text("kind").lower() or benchmark.kind or ("choice" if row.options() else "")
+    kind = row.text("kind").lower() or benchmark.kind or ("choice" if row.options else "")
     if not kind:
         raise row.bad("kind", f"there is none. Give one here, or as `kind:` in the config: {', '.join(METRICS)}")
     if kind not in METRICS:
@@ -32,8 +32,9 @@ def _kind(benchmark: Table, row: Row) -> str:
 
 
 def _readings(row: Row) -> Readings:
-    options = row.options()
-    if not 2 <= len(options) <= len(ascii_uppercase):
+    options = row.options
+    # MVBench has a few rows whose only option is the answer.
+    if not 2 <= len(options) <= len(ascii_uppercase) and options != [row.text("answer")]:
         advice = 'Write a list, such as ["red", "green"] or red|green, or use columns A, B and so on'
         raise row.bad("options", f"a choice takes 2 to 26 options, and this has {len(options)}. {advice}")
     return readings(row.text("answer", needed=True), options)
@@ -50,7 +51,7 @@ def _answer_forms(benchmark: Table, choices: Iterable[Record]) -> set[AnswerForm
     for record, own in found:
         if not forms <= {"letter", "text"} and len(forms) > 1 and len(meant(own, forms)) > 1:
             lines = (
-                f"`columns: {{answer_is: {form}}}` if it is option {ascii_uppercase[min(own[form])]}"
+                f"`columns: {{answer_is: {form}}}` if it is option {ascii_uppercase[meant(own, [form])[0]]}"
                 for form in sorted(forms & own.keys())
             )
             raise Stop(
@@ -61,7 +62,7 @@ def _answer_forms(benchmark: Table, choices: Iterable[Record]) -> set[AnswerForm
 
 
 def _choice(row: Row, forms: Collection[AnswerForm]) -> dict[str, Any]:
-    options, given = row.options(), row.text("answer")[:60]
+    options, given = row.options, row.text("answer")[:60]
     letters = [ascii_uppercase[option] for option in meant(_readings(row), forms)]
     if len(letters) > 1:
         advice = "Write both the letter and the text, or add `columns: {answer_is: letter}` or `{answer_is: text}`"
@@ -135,7 +136,10 @@ def _build(benchmark: Table, row: Row, task: str, forms: Collection[AnswerForm])
         options=tuple(answer.get("options", ())),
         **({"time": at} if is_timed else _clip(row, at)),
     )
-    span = (answer["start"], answer["end" if kind == "span" else "start"]) if is_timed else ()
+    if is_timed:
+        span = (answer["start"], answer["end" if kind == "span" else "start"])
+    else:
+        span = (item.clip_start, item.time) if item.may_be_late else ()
     return item, Reference(identity, answer, last_span=span)
 
 

@@ -8,9 +8,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
+from functools import cached_property
 from pathlib import Path
 from string import ascii_lowercase
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -92,10 +93,18 @@ def _unpacked(text: str) -> Any:
     return text if is_broken_list else text.split(next((mark for mark in "\n|" if mark in text), ";"))
 
 
+class Habits(NamedTuple):
+    """What the whole table shows of how its cells are meant."""
+
+    has_hours: bool
+    """Whether a time of three parts is hours, minutes and seconds."""
+    padding: tuple[str, ...]
+    """What fills the option columns that a row has no use for."""
+
+
 class Row:
-    def __init__(self, number: int, cells: Mapping[str, Any], columns: Columns, *, has_hours: bool) -> None:
-        """`has_hours`: whether the table shows that its times of three parts are hours, minutes and seconds."""
-        self.number, self._columns, self._has_hours = number, columns, has_hours
+    def __init__(self, number: int, cells: Mapping[str, Any], columns: Columns, habits: Habits) -> None:
+        self.number, self._columns, self._habits = number, columns, habits
         self._cells = {_folded(name): value for name, value in cells.items()}
         self._spelling = {_folded(name): name for name in cells}
 
@@ -123,11 +132,12 @@ class Row:
             return None
         if (seconds := _seconds(value)) is None:
             raise self.bad(field, f"{_text(value)[:60]!r} is not a time. Write seconds, as in 65.5, or 1:05.5")
-        if not self._has_hours and isinstance(value, str) and (clock := _WHOLE_MINUTES.fullmatch(value.strip())):
+        if not self._habits.has_hours and isinstance(value, str) and (clock := _WHOLE_MINUTES.fullmatch(value.strip())):
             typed = f"a spreadsheet makes that of {clock[1]}:{clock[2]}, which is {seconds / 60:g} s"
             raise self.bad(field, f"{clock[0]!r} is {seconds:g} s, but {typed}. Write the seconds that you mean")
         return seconds
 
+    @cached_property
     def options(self) -> list[str]:
         """Empty if there are none. Letters that lead them all, in order, are taken off."""
         place = self._columns.options
@@ -136,7 +146,7 @@ class Row:
         else:
             names = self._option_columns() if isinstance(place, str) else list(place)
             options = [_text(self._at(name)) for name in names]
-        while options and not options[-1]:
+        while options and options[-1] in self._habits.padding:
             options.pop()
         if "" in options:
             gap, problem = options.index(""), "an option is empty, and a later one is not"
@@ -206,9 +216,7 @@ def _check_columns(table: str, cells: Mapping[str, Sequence[Any]], columns: Colu
         if _folded(name) not in read and re.fullmatch(pattern, _folded(name)) and _holds_times(cells[name])
     ]
     if doubts:
-        raise Stop(
-            listing(f"{table} has times that may limit what a system sees, and `columns:` maps none to:", doubts)
-        )
+        raise Stop(listing(f"{table} has unmapped times, which may limit what a system is to see:", doubts))
 
 
 def as_rows(records: Sequence[Record], columns: Columns, table: str) -> list[Record]:
@@ -230,14 +238,11 @@ def as_rows(records: Sequence[Record], columns: Columns, table: str) -> list[Rec
         columns = columns.model_copy(update={"duration": None})
     times = map(_text, column("at", "start", "end", "duration"))
     has_hours = any(re.fullmatch(r"\d+:\d\d:(?!00$)[\d.,]+", time) for time in times)
-    # Where rows differ in their number of options, the last column is filled up with N/A.
-    last = None if isinstance(columns.options, str) else columns.options[-1]
-    padded = last if last and any(_text(cell) not in ("", "N/A") for cell in cells.get(last, ())) else None
-    rows = []
-    for number, record in enumerate(records, 1):
-        if isinstance(record.value, dict):
-            own = {name: None if (name, cell) == (padded, "N/A") else cell for name, cell in record.value.items()}
-            rows.append(record._replace(value=Row(number, own, columns, has_hours=has_hours)))
-        else:
-            rows.append(record._replace(fault=record.fault or "it is not an object with named fields"))
-    return rows
+    last_options = () if isinstance(columns.options, str) else cells.get(columns.options[-1], ())
+    habits = Habits(has_hours, ("", "N/A") if set(map(_text, last_options)) > {"N/A"} else ("",))
+    return [
+        record._replace(value=Row(number, record.value, columns, habits))
+        if isinstance(record.value, dict)
+        else record._replace(fault=record.fault or "it is not an object with named fields")
+        for number, record in enumerate(records, 1)
+    ]
