@@ -123,6 +123,9 @@ def _encode_picture(
     width, height = (max(2, side - side % 2) for side in cut.shape)
     # At the source's own rate, a stamp that was rounded up must not push its frame into the next slot.
     times = cut.origin + np.minimum(times + (0 if cut.fps else STAMP_ROUNDING), cut.end - SAME_TIME)
+    within = index.times[(index.times >= cut.origin - SAME_TIME) & (index.times < cut.origin + cut.end - SAME_TIME)]
+    if cut.origin > info.picture_start and len(within):  # the frame on screen as it starts was taken before then
+        times = np.maximum(times, within[0])
     at_once = info.picture_start <= cut.origin + min(NEARLY_AT_ONCE, cut.end - SAME_TIME)
     shown = (times if at_once else times[times + ROUNDING >= info.picture_start]).tolist()
 

@@ -179,7 +179,7 @@ def test_a_mistake_of_the_whole_file_is_named_once(tmp_path, text, settings, mes
 @pytest.mark.parametrize(
     ("name", "field"),
     [(name, "at") for name in ("Timestamp", "time", "realtime", "query_time", "questionTime", "Time (s)", "ask_sec")]
-    + [("start_time", "start"), ("clip_end", "end")],
+    + [("start_time", "start"), ("Start (s)", "start"), ("clipEnd", "end")],
 )
 def test_an_unmapped_time_stops_until_the_config_says_what_it_is(tmp_path, name, field, columns):
     text = f"video,question,A,B,answer,{name}\nv,Q,x,y,A,0:12\n"
@@ -193,7 +193,13 @@ def test_an_unmapped_time_stops_until_the_config_says_what_it_is(tmp_path, name,
 
 def test_other_columns_are_passed_over(tmp_path, capsys):
     others = {"Timestamp": "3/14/2026 9:30:00", "time_reference": "00:15-00:19", "time_of_day": "night", "views": 12}
-    others |= {"starting_timestamp_for_subtitles": 0, "accurate_end": 3, "duration": "short", "total_time": 60}
+    others |= {
+        "starting_timestamp_for_subtitles": 0,
+        "start": 0,
+        "accurate_start": 3,
+        "duration": "short",
+        "total_time": 60,
+    }
     (item,) = one(tmp_path, options="x|y", answer="A", **others).items
     assert (item.time, item.duration, capsys.readouterr().err) == (None, None, "")
 

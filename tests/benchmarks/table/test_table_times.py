@@ -55,6 +55,7 @@ def test_a_plugin_is_fed_the_clip_alone_from_0(tmp_path):
         (response,) = shop.run(asked, opened.view(), mode="continuous", input={"fps": 1, "transcript": True}).values()
         between_slots = opened.view(2.8).starting_at(2.2).frames(1, None)
         assert [(frame.time, read_clock(frame.jpeg())) for frame in between_slots] == [(0, 2.2)]
+        assert decode_file(opened.view(2.6).starting_at(2.25).clip().data())[0] == [2.3, 2.3, 2.4, 2.5]
         first, second = (opened.view(time + 1).starting_at(time) for time in (1, 2))
         assert first.clip().recipe != second.clip().recipe and first.sound().recipe != second.sound().recipe
     assert shop.calls == [[1, [0.5], False, []], [2, [1.5], True, [["within", 0.5, 1.5]]]]

@@ -29,21 +29,22 @@ _ARRAY = re.compile(r"(?s)(?:array\()?[\[(](.*?)[\])](?:,\s*dtype=.*\)|\))?")
 _ENTRY = re.compile(rf"(?:np\.\w+\()?({_QUOTED.pattern}|-?\d[\d.e+-]*)\)?")
 _WHOLE_MINUTES = re.compile(r"(?!0+:00)(\d+):(\d\d):00")
 _NO_TIME = ("", "nan", "na", "n/a", "null", "none", "-")
-_UNIT = "(_?(time|stamp|timestamp|ts|t|s|secs?|seconds?|ms))*"
-# What other people call each time that limits what a system sees, and what that time is.
+_STARTS, _ENDS = r"\b(start|begin|from\Z)(time|secs?)?\b", r"\b(end|stop|to\Z)(time|secs?)?\b"
+_TIMES = r"time(stamp|code|point)?\b|\b(ts|t|at|secs?|seconds?|cutoff|when|asked)\b"
+# Words in the names that people give to each time which limits what a system sees, and what that time is.
 _OTHER_NAMES = {
-    "start": (f"((clip|video|segment)_?)?(start|begin|from){_UNIT}|(t|time)_?start", "a clip or an event begins"),
-    "end": (f"((clip|video|segment)_?)?(end|stop|to){_UNIT}|(t|time)_?end", "a clip or an event ends"),
-    "at": (
-        r"(?!.*(start|begin|(\b|_)end|stop|duration|length|total))"
-        r"(.*(time(_?stamp|_?code|_?point)?|(\b|_)(ts|t|at|secs?|seconds?|cutoff|when|asked))(_.*|\W.*)?)",
-        "the question is asked",
-    ),
+    "start": (_STARTS, "a clip or an event begins"),
+    "end": (_ENDS, "a clip or an event ends"),
+    "at": (rf"\A(?!.*(start|begin|{_ENDS}|duration|length|total)).*({_TIMES})", "the question is asked"),
 }
 
 
 def _folded(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def _words(name: str) -> str:
+    return re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", name).lower().strip()
 
 
 def _named_in(place: str | Sequence[str] | None) -> list[str]:
@@ -207,13 +208,13 @@ def _check_columns(table: str, cells: Mapping[str, Sequence[Any]], columns: Colu
                 f"Say which one to use with `columns: {{{field}: NAME}}`."
             )
     read = {_folded(name) for own in wanted.values() for name in own}
+    filled = {_folded(name) for name in cells if not all(map(_is_blank, cells[name]))}
     doubts = [
-        f"{name!r}: add `columns: {{{field}: {name}}}` if it is when {meaning}, or else `columns: {{{field}: null}}`"
+        f"{name!r}: add `columns: {{{field}: {name}}}` if it says when {meaning}, or else `columns: {{{field}: null}}`"
         for field, (pattern, meaning) in _OTHER_NAMES.items()
-        if field not in chosen
-        and all(_is_blank(cell) for name in cells if _folded(name) == field for cell in cells[name])
+        if field not in chosen and field not in filled
         for name in cells
-        if _folded(name) not in read and re.fullmatch(pattern, _folded(name)) and _holds_times(cells[name])
+        if _folded(name) not in read and re.search(pattern, _words(name)) and _holds_times(cells[name])
     ]
     if doubts:
         raise Stop(listing(f"{table} has unmapped times, which may limit what a system is to see:", doubts))
