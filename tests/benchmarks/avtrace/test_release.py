@@ -55,7 +55,7 @@ def test_every_bad_record_is_named(tmp_path):
         "root": ({"video_path": "/a.mp4"}, "leaves the media folder"),
         "span": ({"category": "Cat2", "answer": {"start": 3, "end": 1}}, "ends at 1, before its start"),
         "sync": ({"category": "Cat3", "answer": "maybe"}, "'maybe' is not one of"),
-        "length": ({"duration": "1,5"}, "duration"),
+        "length": ({"duration": "1,500"}, "duration"),
     }
     records = [
         record("good"),

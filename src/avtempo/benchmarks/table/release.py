@@ -136,10 +136,9 @@ def _build(benchmark: Table, row: Row, task: str, forms: Collection[AnswerForm])
         options=tuple(answer.get("options", ())),
         **({"time": at} if is_timed else _clip(row, at)),
     )
+    span: tuple[float, ...] = (item.clip_start, item.time) if item.time and item.may_be_late else ()
     if is_timed:
         span = (answer["start"], answer["end" if kind == "span" else "start"])
-    else:
-        span = (item.clip_start, item.time) if item.may_be_late else ()
     return item, Reference(identity, answer, last_span=span)
 
 

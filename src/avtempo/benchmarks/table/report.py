@@ -5,7 +5,7 @@ from typing import Any
 from avtempo.benchmarks.base import Benchmark
 from avtempo.benchmarks.reporting import Judgement, Mark, answer_judgements
 from avtempo.benchmarks.table import ON_TIME
-from avtempo.benchmarks.table.truths import Truth, event_alerted_on, truths
+from avtempo.benchmarks.table.truths import event_alerted_on, truths
 from avtempo.core.items import Item, Response
 
 
@@ -13,7 +13,7 @@ def reference_marks(item: Item, answer: Any) -> list[Mark]:
     return [mark for truth in truths(answer) for mark in _marks(truth)]
 
 
-def _marks(answer: Truth) -> list[Mark]:
+def _marks(answer: Any) -> list[Mark]:
     if (start := answer.get("start")) is None:
         return []
     if answer["kind"] == "alert":
