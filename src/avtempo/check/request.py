@@ -104,7 +104,7 @@ def _data(config: Config, name: str, system: str, wanted: Wanted, folder: Path) 
     if not (wanted.media and strategy.needs().models and config.looks(name, system)):
         return item, Data(on_video, {}, assumed_media(on_video), True, [])
     tables.write(path, Item, on_video)
-    acquire(job, path, media_path, folder / "media.sha256")
+    acquire(job, path, media_path, folder / "media.sha256", folder / "references.parquet")
     data = Data(on_video, {}, read_media(config.folder, media_path), False, [])
     if fault := data.faults().get(item.id):
         raise Stop(f"{system} makes no request for {item.id}: {fault}.")

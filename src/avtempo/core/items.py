@@ -46,6 +46,8 @@ class Item:
     """The kind of closed answer that it wants, however its prompt is worded. None for any other answer."""
     options: tuple[str, ...] = ()
     """Of a choice, without their letters, which run from A."""
+    clip_start: float = 0.0
+    """A system gets nothing from before this time, and takes it for the start of the video."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ class Reference:
     """What scores are broken down by, such as {"layer": "L2"}."""
     notice: str = ""
     """An oddity of this record. Equal notices are counted together in the report."""
+    last_span: tuple[float, ...] = ()
+    """The start and end of the latest thing that it places in the video, which `acquire` checks against the file."""
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,8 @@ def media_fault(item: Item, media: Mapping[str, MediaInfo]) -> str | None:
         if media[name].status != "ok":
             return f"{media[name].status.replace('_', ' ')}: {media[name].reason or name}"
     duration = media[item.video].duration
+    if item.id in media[item.video].too_short_for:
+        return f"time outside the video: its clip or reference lies after the end of {item.video}, at {duration:g} s"
     if item.time is not None and item.time > duration + END_SLACK and not item.may_be_late:
         return f"time outside the video: it is asked at {item.time:g} s, and {item.video} lasts {duration:g} s"
     return None

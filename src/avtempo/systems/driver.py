@@ -18,6 +18,7 @@ from avtempo.systems.base import Deliver as Deliver
 from avtempo.systems.base import Driver, Exchange, Piece, System, Turn
 from avtempo.systems.base import Tables as Tables
 from avtempo.systems.clocks import EPSILON, Clock, is_busy
+from avtempo.systems.excerpts import excerpt
 
 
 def takes(system: System, item: Item) -> bool:
@@ -58,6 +59,7 @@ class _Polls:
 def driver_for(
     system: System, items: Sequence[Item], whole: View, endpoints: Endpoints, deliver: Deliver, *, skip: bool
 ) -> Driver:
+    items, whole, deliver = excerpt(items, whole, deliver)
     return system.own_driver(items, whole, endpoints, deliver) or SessionDriver(
         system, items, whole, endpoints, deliver, skip=skip
     )

@@ -173,7 +173,7 @@ class Imported(System):
 
     def read(self, items: dict[str, Item], faults: list[str]) -> list[Response]:
         checker, responses = Checker(_LINE), []
-        for record in read_records(self.local_path()):
+        for record in read_records(self.local_path(), _LINE["properties"]):
             if (line := checker.check(record, faults)) is not None:
                 try:
                     responses.append(_response(line, items.get(str(line["id"]).strip()), is_row=record.is_row))

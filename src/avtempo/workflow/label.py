@@ -22,7 +22,7 @@ from avtempo.report.table import counted, some
 from avtempo.workflow.ownership import claimed
 from avtempo.workflow.rescore import rescore
 
-_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+_WORKBOOKS = (".xls", ".ods", ".numbers")
 
 
 class Sample(NamedTuple):
@@ -55,7 +55,7 @@ class _Labels:
     def progress(self) -> Iterator[str]:
         yield f"{self.folder}: {len(self.store.labelled()):,} of {counted(len(self.held), 'row')} labelled."
         for path in sheets.files_in(self.folder, _WORKBOOKS):
-            yield f"{path.name} is not read. Save it as CSV (UTF-8) in the same folder."
+            yield f"{path.name} is not read. Save it as .xlsx or CSV (UTF-8) in the same folder."
 
 
 def _named(names: Sequence[str], known: Sequence[str], what: str) -> set[str]:
@@ -108,9 +108,9 @@ def _draw(results: Results, replies: list[JudgedReply], labels: _Labels, sample:
 
 def label(target: Path, benchmark: str | None = None, sample: Sample | None = None, *, more: bool = False) -> str:
     """Draws if there is no sample yet or `more` is set, and otherwise reads. Returns what to tell the user."""
-    if target.suffix.lower() in (".csv", ".tsv", *_WORKBOOKS):
+    if target.suffix.lower() in (".csv", ".tsv", ".xlsx", *_WORKBOOKS):
         place = layout.labels_folder("RESULTS/BENCHMARK")
-        raise Stop(f"Name the results folder or its config. Labels are read from every CSV file in {place}.")
+        raise Stop(f"Name the results folder or its config. Labels are read from every CSV or .xlsx file in {place}.")
     results = load_config_of_results(target).folder if target.is_file() else ResultsFolder(target)
     stored_config(results)  # any other folder is refused before a lock is put in it
     with claimed(results):

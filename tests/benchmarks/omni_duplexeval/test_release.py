@@ -58,8 +58,8 @@ def test_the_end_of_quiet_speech_is_found_in_a_lossy_stereo_file(tmp_path):
 
 def test_oddities_are_noticed():
     rows = [row(1, speech=(0, 1)), row(2, reminder1="31", speech=(0, 1)), row(3, reminder1="2", speech=(11, 13))]
-    notices = [reference.notice for reference in load({"PR_event_reminder": rows}).references]
-    assert notices == [release.NO_TIME, release.LATE_EVENT, release.LATE_QUESTION]
+    found = [(reference.notice, reference.last_span) for reference in load({"PR_event_reminder": rows}).references]
+    assert found == [(release.NO_TIME, ()), ("", (31, 31)), (release.LATE_QUESTION, (2, 2))]
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from typing import Any
 
 from avtempo.benchmarks.base import Case
 from avtempo.benchmarks.table import ON_TIME, Table
+from avtempo.benchmarks.table.truths import event_alerted_on
 from avtempo.models.calls import Calls
 from avtempo.scoring.choices import read_choice
 from avtempo.scoring.judge import Judge
@@ -28,6 +29,7 @@ async def grade(benchmark: Table, case: Case, calls: Calls) -> dict[str, Any]:
     if row["kind"] == "open":
         return await judge.answer(case.item, row["answer"], case.response.text)
     if row["kind"] == "alert":
+        row = event_alerted_on(row, case.response)
         window = ON_TIME._replace(latest=round(row["end"] - row["start"], 6))
         return await judge.alert(case.item, row.get("answer"), case.response, row["start"], window)
     return _read(row["kind"], case.response.text, row.get("options", []))

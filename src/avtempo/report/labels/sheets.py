@@ -47,7 +47,7 @@ def write_sheet(path: Path, rows: Iterable[tuple[JudgedReply, Row]], videos: Map
             writer.writerow([key, *map(_shown, texts), asked.instruction, "", ""])
 
 
-def files_in(folder: Path, suffixes: Iterable[str] = (".csv", ".tsv")) -> list[Path]:
+def files_in(folder: Path, suffixes: Iterable[str] = (".csv", ".tsv", ".xlsx")) -> list[Path]:
     """Less the lock files of a spreadsheet that is open."""
     return sorted(path for path in folder.glob("[!.~]*") if path.suffix.lower() in suffixes)
 
