@@ -4,6 +4,7 @@ from typing import Any
 
 from avtempo.benchmarks.base import Case
 from avtempo.benchmarks.table import ON_TIME, Table
+from avtempo.benchmarks.table.truths import event_alerted_on
 from avtempo.models.calls import Calls
 from avtempo.scoring.judge import Judge
 from avtempo.scoring.normalizer import Normalizer
@@ -16,5 +17,6 @@ async def grade(benchmark: Table, case: Case, calls: Calls) -> dict[str, Any]:
     row, judge = case.reference.answer, Judge(benchmark, benchmark.grader_model, calls)
     if row["kind"] == "open":
         return await judge.answer(case.item, row["answer"], case.response.text)
+    row = event_alerted_on(row, case.response)
     window = ON_TIME._replace(latest=round(row["end"] - row["start"], 6))
     return await judge.alert(case.item, row.get("answer"), case.response, row["start"], window)
