@@ -2,11 +2,16 @@
 
 import hashlib
 import json
+import time
+from contextlib import nullcontext
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
 from avtempo.benchmarks.base import Benchmark
 from avtempo.config.load import load_config
+from avtempo.core import retries, web, web_releases
 from avtempo.core.errors import Stop
 from avtempo.core.files import sha256
 from avtempo.core.hub import main_file, release_file
@@ -14,7 +19,7 @@ from avtempo.report.shareable import Shareable
 from avtempo.systems.imported import Imported
 from avtempo.workflow.job_settings import write_settings
 from support.acquiring import fill
-from support.site import Site
+from support.site import Loopback, Site, VersionedSite
 
 FILES = {"runs/b/one.jsonl": b'{"id": 1, "response": "A"}', "runs/a/one.jsonl": b"{}", "runs/a b.jsonl": b"[]"}
 
@@ -33,6 +38,8 @@ def digest_of(data):
 
 def ingested(location, expected):
     benchmark = Benchmark(format="test", annotations=location, sha256=expected)
+    if not web_releases.is_verified(location, expected or "test"):
+        web_releases.refresh(location)
     path = main_file(location, "one.jsonl")
     benchmark.verify(path, sha256(path))
     return path.read_bytes(), release_file(location, "optional.json")
@@ -70,6 +77,37 @@ def test_a_refusal_is_one_message(status, message, site):
     for attempt in (lambda: main_file(url, ""), Imported(strategy="imported", path=url, sha256="0" * 64).local_path):
         with pytest.raises(Stop, match=message):
             attempt()
+
+
+@pytest.mark.parametrize(
+    ("replies", "pauses", "succeeds"),
+    [
+        ([(503, "7"), (429, "Wed, 21 Oct 2015 07:28:00 GMT"), (502, "soon")], [7, 0, 4], True),
+        ([(500, "")] * 6, [1, 2, 4, 8, 16], False),
+        ([(503, "86400")], [], False),
+        ([(403, "1")], [], False),
+    ],
+)
+def test_a_busy_server_is_asked_again_when_it_says(replies, pauses, succeeds, tmp_path, monkeypatch):
+    class Busy(Loopback):
+        def respond(self, request):
+            status, pause = replies[len(self.requests) - 1] if len(self.requests) <= len(replies) else (200, "")
+            return status, {"Retry-After": pause}, b"whole"
+
+    slept = []
+    monkeypatch.setattr(retries, "time", SimpleNamespace(time=time.time, sleep=slept.append))
+    with Busy() as busy, nullcontext() if succeeds else pytest.raises(Stop, match=f"answered {replies[-1][0]}"):
+        web.download(f"{busy.url}/a", tmp_path / "a")
+    assert (slept, (tmp_path / "a").exists()) == (pauses, succeeds)
+
+
+def test_a_download_that_keeps_breaking_but_gets_further_ends(tmp_path, monkeypatch):
+    monkeypatch.setattr(retries, "FIRST_PAUSE_SECONDS", 0)
+    with VersionedSite() as site:
+        site.files["a"] = bytes(range(200))
+        site.before["a"] = [partial(site.cut_at.update, a=end) for end in range(20, 201, 20)]
+        web.download(f"{site.url}/a", tmp_path / "a")
+        assert ((tmp_path / "a").read_bytes(), len(site.requests)) == (site.files["a"], 10)
 
 
 def test_an_import_is_the_same_from_a_url_as_from_disk(site, tmp_path):

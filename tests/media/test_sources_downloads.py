@@ -7,13 +7,13 @@ from avtempo.media.sources import offers
 from support.acquiring import acquired, clip, enter_results, fill, statuses, transcribed, will_try_again
 from support.clips import read_beeps
 from support.media import ffmpeg
-from support.site import Site
+from support.site import VersionedSite
 
 
 @pytest.fixture(autouse=True)
 def site(tmp_path, monkeypatch):
     enter_results(tmp_path, monkeypatch)
-    with Site() as site:
+    with VersionedSite() as site:
         yield site
 
 
@@ -65,7 +65,20 @@ def test_a_broken_download_is_taken_up_again(site):
     assert statuses(acquired("a", media=source(site), on_error="skip")) == {"a": "blocked"}
     site.cut_at = {}
     assert Path(acquired("a", media=source(site))["a"].path).read_bytes() == clip()
-    assert not site.requests[-1].headers["Range"].startswith("bytes=0-")
+    assert not site.requests[-2].headers["Range"].startswith("bytes=0-")
+
+
+def test_a_broken_download_is_not_joined_to_another_version(site):
+    site.files, site.cut_at = {"a.mp4": clip()}, {"a.mp4": 5000}
+    assert statuses(acquired("a", media=source(site), on_error="skip")) == {"a": "blocked"}
+    site.files, site.cut_at = {"a.mp4": clip(3)}, {}
+    assert Path(acquired("a", media=source(site))["a"].path).read_bytes() == clip(3)
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_busy_site_is_asked_again_for_the_page_and_for_the_file(site, status):
+    site.files, site.before = {"a.mp4": clip()}, {"a.mp4": [status, lambda: None, status]}
+    assert Path(acquired("a", media=source(site, retries=1))["a"].path).read_bytes() == clip()
 
 
 def test_a_stream_with_captions_a_dub_and_portrait_sizes(site, tmp_path):

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 import zipfile
 from pathlib import Path
 
@@ -10,15 +11,18 @@ import pytest
 from pydantic import ValidationError
 
 from avtempo.benchmarks.base import Benchmark
+from avtempo.benchmarks.streamingbench import StreamingBench
+from avtempo.core import retries, web
 from avtempo.core.errors import Stop
+from avtempo.core.files import digest
+from avtempo.core.hub import release_file
 from avtempo.core.layout import ResultsFolder
 from avtempo.media.sources.base import Found
 from avtempo.media.sources.gather import fetcher, gather
-from avtempo.media.sources.plain_archives import UNPINNED
 from avtempo.media.sources.settings import Archives, Folder, local_paths
 from support.acquiring import acquired, clip, enter_results, fill
-from support.hub import REPOSITORY, REVISION, Hub, tar
-from support.site import Site
+from support.hub import LOCATION, REPOSITORY, Hub, tar
+from support.site import VersionedSite
 
 VIDEOS = {f"src_videos/{name}.mp4": name.encode() * 700 for name in ("ego/a", "ego/b", "film/a", "film/c")}
 
@@ -26,6 +30,7 @@ VIDEOS = {f"src_videos/{name}.mp4": name.encode() * 700 for name in ("ego/a", "e
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(retries, "FIRST_PAUSE_SECONDS", 0)
     enter_results(tmp_path, monkeypatch)
 
 
@@ -41,10 +46,10 @@ def split(name, data, size=3000):
     return {f"{name}.parta{chr(97 + n)}": data[at : at + size] for n, at in enumerate(range(0, len(data), size))}
 
 
-def got(source, *names, others=lambda name: []):
+def got(source, *names, others=lambda name: [], results="."):
     """Each video's bytes, or why it is lacking."""
     source = source if isinstance(source, Folder) else Archives(archives=source)
-    outcomes = gather(names, [fetcher(source, (), ResultsFolder(Path.cwd()), others)])
+    outcomes = gather(names, [fetcher(source, (), ResultsFolder(Path(results)), others)])
     return [one.path.read_bytes() if isinstance(one, Found) else one.reason for one in map(outcomes.get, names)]
 
 
@@ -68,7 +73,7 @@ def test_only_what_is_asked_for_is_extracted_and_a_later_run_gets_the_rest(patte
     assert got(source, "src_videos/ego/b.mp4", "film/a") == [b"ego/b" * 700, b"film/a" * 700]
     first = extracted()
     assert len(first) == 2
-    *found, several, absent = got(source, "film/a", "ego/a.mp4", "elsewhere/c.mp4", "a.mp4", "go/d.mp4")
+    *found, several, absent = got(source, "film/a", "ego/a.mp4", "c.mp4", "a.mp4", "go/c.mp4")
     assert found == [b"film/a" * 700, b"ego/a" * 700, b"film/c" * 700]
     assert "2 files" in several
     assert absent == f"not in {source}"
@@ -79,6 +84,38 @@ def test_only_what_is_asked_for_is_extracted_and_a_later_run_gets_the_rest(patte
 def test_a_file_name_that_two_videos_share_finds_neither(tmp_path):
     source = str(fill(tmp_path, {"v.tar": tar({"1/video.mp4": b"one"})}) / "v.tar")
     assert got(source, "1/video.mp4", "2/video.mp4") == [b"one", f"not in {source}"]
+
+
+@pytest.mark.parametrize(
+    "archives",
+    [
+        {"v": ["train/001.mp4", "test/002.mp4"]},
+        {"v": ["train/001.mp4"]},
+        {"v": ["001.mp4", "test/002.mp4"]},
+        {"train_videos": ["001.mp4"], "test_videos": ["002.mp4"]},
+    ],
+)
+def test_a_video_that_is_lacking_is_not_taken_from_another_folder(archives, tmp_path):
+    fill(tmp_path, {f"{name}.zip": zipped(dict.fromkeys(own, b"video")) for name, own in archives.items()})
+    unzipped = fill(tmp_path / "unzipped", {name: b"video" for own in archives.values() for name in own})
+    for source in (str(tmp_path / "*.zip"), Folder(folder=unzipped)):
+        assert got(source, "test/001.mp4")[0][:6] == "not in"
+
+
+def test_names_may_begin_with_the_folder_that_the_archives_are_unpacked_in(tmp_path):
+    fill(tmp_path, {"part_1.zip": zipped({"a.mp4": b"a"}), "part_2.zip": zipped({"clips/b.mp4": b"b"})})
+    assert got(str(tmp_path / "*.zip"), "data/videos/a.mp4", "data/videos/clips/b.mp4") == [b"a", b"b"]
+
+
+def test_streamingbench_finds_the_one_video_of_a_sample_whatever_its_name(tmp_path):
+    files = {"sample_44/video.mp4": b"44", "sample_45/Active Output_3.mp4": b"45"}
+    files |= {f"{folder}sample_45/._Active Output_3.mp4": b"Finder" for folder in ("", "__MACOSX/")}
+    others = {"sample_45/video.mp4": b"another task"}
+    fill(tmp_path, {"Proactive Output_26-50.zip": zipped(files), "Emotion Recognition.zip": zipped(others)})
+    fill(tmp_path / "data/proactive", files)
+    names = StreamingBench(format="streamingbench").media_names
+    for source in (str(tmp_path / "*.zip"), Folder(folder=tmp_path / "data")):
+        assert got(source, "sample_44_proactive.mp4", "sample_45_proactive.mp4", others=names) == [b"44", b"45"]
 
 
 def test_numbers_that_repeat_across_zips_are_told_apart_by_the_zips_names(tmp_path):
@@ -122,12 +159,7 @@ def test_a_damaged_archive_is_one_message_and_leaves_no_cut_video(files, message
 
 
 def test_a_download_goes_on_where_it_stopped_and_is_made_once():
-    class Versioned(Site):
-        def respond(self, request):
-            status, headers, body = super().respond(request)
-            return status, headers | {"ETag": '"1"'}, body
-
-    with Versioned() as site:
+    with VersionedSite() as site:
         url = f"{site.url}/v.tar?token=hunter2"
         with pytest.raises(Stop, match=r"v\.tar does not exist"):
             got(url, "ego/a")
@@ -141,27 +173,85 @@ def test_a_download_goes_on_where_it_stopped_and_is_made_once():
     assert got(url, "film/c") == [b"film/c" * 700]
 
 
-class BranchedHub(Hub):
-    def respond(self, request):
-        if not request.name.startswith(f"api/datasets/{REPOSITORY}/revision/"):
-            return super().respond(request)
-        listed = {"id": REPOSITORY, "sha": REVISION, "siblings": [{"rfilename": name} for name in self.files]}
-        return 200, {"Content-Type": "application/json"}, json.dumps(listed).encode()
+def test_a_download_that_breaks_off_while_the_file_changes_is_of_one_version():
+    old, new = (tar({"a.mp4": letter * 9000}) for letter in (b"1", b"2"))
+    with VersionedSite() as site:
+        site.files["v.tar"], site.cut_at["v.tar"] = old, 5000
+        site.before["v.tar"] = [lambda: None, lambda: (site.files.update({"v.tar": new}), site.cut_at.clear())]
+        assert got(f"{site.url}/v.tar", "a") == [b"2" * 9000]
+        assert [one.headers["Range"] for one in site.requests if one.command == "GET"] == [None, "bytes=4999-", None]
 
 
-@pytest.mark.parametrize("revision", ["main", REVISION])
-def test_parts_come_from_hugging_face_and_a_branch_is_said_to_be_unpinned(revision, tmp_path, monkeypatch, capsys):
+LARGE = {f"{name}.mp4": name.encode() * 20_000 for name in "abcd"}
+
+
+def copies(tmp_path):
+    return sorted(path.suffix for path in tmp_path.rglob("*") if path.is_file() and path.stat().st_size >= 20_000)
+
+
+@pytest.mark.parametrize("on_hub", [False, True])
+def test_a_download_goes_once_most_of_it_is_unpacked_and_is_never_made_again(on_hub, tmp_path, monkeypatch):
+    with Hub() if on_hub else VersionedSite() as server:
+        server.files["v.tar"] = tar(LARGE)
+        source = f"hf://datasets/{REPOSITORY}@main/v.tar" if on_hub else f"{server.url}/v.tar"
+        if on_hub:
+            server.use(monkeypatch, tmp_path / "hub")
+        assert got(source, "a") == [LARGE["a.mp4"]]
+        assert copies(tmp_path) == [".mp4", ".tar"]
+        assert got(source, "a", "b", "c")[2] == LARGE["c.mp4"]
+        assert copies(tmp_path) == [".mp4"] * 4
+        if on_hub:
+            server.commit({"README.md": b"A new card."})
+        assert got(source, "d", results="another") == [LARGE["d.mp4"]]
+        assert server.downloads() == ["v.tar"]
+    assert got(source, "d", results="offline") == [LARGE["d.mp4"]]
+    assert copies(tmp_path) == [".mp4"] * 4
+
+
+def test_an_archive_that_the_user_has_is_neither_downloaded_nor_deleted(tmp_path, monkeypatch):
+    with Hub({"v.tar": tar(LARGE)}) as hub:
+        hub.use(monkeypatch, tmp_path / "hub")
+        theirs = [release_file(LOCATION, "v.tar"), fill(tmp_path, hub.files) / "v.tar"]
+        hub.commit({"README.md": b"A new card."})
+        for source in (f"hf://datasets/{REPOSITORY}@main/v.tar", str(theirs[1])):
+            assert got(source, *LARGE) == list(LARGE.values())
+        assert hub.downloads() == ["v.tar"]
+    assert [path.read_bytes() for path in theirs] == [tar(LARGE)] * 2
+
+
+@pytest.mark.parametrize(("is_kept", "is_corrected"), [(True, False), (False, False), (True, True), (False, True)])
+def test_what_an_earlier_release_downloaded_is_used_unless_the_server_has_a_later_file(is_kept, is_corrected):
+    class Dated(VersionedSite):
+        def respond(self, request):
+            status, headers, body = super().respond(request)
+            return status, headers | {"Last-Modified": f"1 Jan {2021 if is_corrected else 2019} 00:00:00 GMT"}, body
+
+    with Dated() as site:
+        url, served = f"{site.url}/v.tar", LARGE | {"a.mp4": b"A" * 20_000} if is_corrected else LARGE
+        site.files["v.tar"] = tar(served)
+        stored = {"members.json": json.dumps(list(LARGE)), f"{digest('a.mp4')[:24]}.mp4": LARGE["a.mp4"]}
+        folders = [fill(Path("downloads/archives/extracted", digest([url])[:12]), stored)]
+        folders += [fill(web.cache_folder(url), {"v.tar": tar(LARGE)})] if is_kept else []
+        for path in (path for folder in folders for path in folder.iterdir()):
+            os.utime(path, (1.6e9, 1.6e9))  # in 2020
+        names = ["a.mp4", "b.mp4"] if is_kept else ["a.mp4"]
+        assert got(url, *names) == [served[name] for name in names]
+        assert site.downloads() == (["v.tar"] if is_corrected else [])
+
+
+def test_parts_come_from_one_commit_of_a_branch_on_hugging_face(tmp_path, monkeypatch):
     packed = tar({"src/a.mp4": clip(), "src/b.mp4": clip(3)})
     parts = split("src.tar", packed, len(packed) // 2)
-    location = f"hf://datasets/{REPOSITORY}@{revision}"
-    with BranchedHub(parts | {"chunked.tar.partaa": b"unasked"}) as hub:
+    location = f"hf://datasets/{REPOSITORY}@main"
+    with Hub(parts | {"chunked.tar.partaa": b"unasked"}) as hub:
         hub.use(monkeypatch, tmp_path / "hub")
+        hub.busy = {"api", "src.tar.partab"}
         with pytest.raises(Stop, match=r"matches no file.*src\.tar\.partab"):
             got(f"{location}/*.zip", "a")
+        hub.commit(dict.fromkeys(parts, b"a later commit"))
         row = acquired(["a"], media={"archives": f"{location}/src.tar.part*"})["a"]
-        assert hub.downloads() == list(parts)
-    assert row.origin == f"hf://datasets/{REPOSITORY}@{REVISION}/src.tar/src/a.mp4"
-    assert (UNPINNED in row.notes) == (f"@{REVISION}." in capsys.readouterr().err) == (revision == "main")
+        assert hub.downloads() == [*parts, "src.tar.partab"]
+    assert row.origin == f"{LOCATION}/src.tar/src/a.mp4"
     assert acquired(["a", "b"], media={"archives": f"{location}/src.tar.part*"})["b"].duration == pytest.approx(3, 0.1)
 
 

@@ -13,12 +13,19 @@ LOCATION = f"hf://datasets/{REPOSITORY}@{REVISION}"
 
 
 class Hub(Loopback):
-    """Holds one revision of one data set. Give a subprocess `environment(folder)`, or call `use` for this process."""
+    """Holds one data set. Give a subprocess `environment(folder)`, or call `use` for this process."""
 
     def __init__(self, files=()):
         self.files = dict(files)
         self.statuses = {}
         self.gated = False
+        self.head, self.earlier = REVISION, {}
+        self.busy = set()
+        """Names, or "api", whose next GET is answered with a 503."""
+
+    def commit(self, files):
+        self.earlier[self.head] = self.files
+        self.head, self.files = f"{len(self.earlier):040}", self.files | files
 
     def environment(self, folder):
         return {"HF_ENDPOINT": self.url, "HF_HOME": str(folder), "HF_HUB_CACHE": str(folder), "HF_HUB_DISABLE_XET": "1"}
@@ -33,6 +40,7 @@ class Hub(Loopback):
         monkeypatch.setattr(constants, "ENDPOINT", self.url)
         monkeypatch.setattr(constants, "HF_HOME", str(folder))
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(folder))
+        monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", str(folder / "assets"))
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
 
     def downloads(self):
@@ -45,18 +53,28 @@ class Hub(Loopback):
     def respond(self, request):
         repository, _, rest = request.name.removeprefix("datasets/").partition("/resolve/")
         revision, _, name = rest.partition("/")
+        if is_listing := request.name.startswith(f"api/datasets/{REPOSITORY}/revision/"):
+            repository, revision, name = REPOSITORY, request.name.rpartition("/")[2], "api"
+        commit = self.head if revision == "main" else revision
+        files = (self.earlier | {self.head: self.files}).get(commit)
         if repository != REPOSITORY:
             return 401, {"X-Error-Code": "RepoNotFound"}, b""
         if self.gated:
             return 401, {"X-Error-Code": "GatedRepo"}, b""
-        if revision != REVISION:
+        if files is None:
             return 404, {"X-Error-Code": "RevisionNotFound"}, b""
         if name in self.statuses:
             return self.statuses[name], {}, b""
-        if name not in self.files:
-            return 404, {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": REVISION}, b""
-        data = self.files[name]
-        return 200, {"X-Repo-Commit": REVISION, "ETag": f'"{hashlib.sha1(data).hexdigest()}"'}, data
+        if name in self.busy and request.command == "GET":
+            self.busy.remove(name)
+            return 503, {"Retry-After": "0"}, b""
+        blobs = {path: hashlib.sha1(data).hexdigest() for path, data in files.items()}
+        if is_listing:
+            listed = [{"rfilename": path, "blobId": blob} for path, blob in blobs.items()]
+            return 200, {}, json.dumps({"id": REPOSITORY, "sha": commit, "siblings": listed}).encode()
+        if name not in files:
+            return 404, {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": commit}, b""
+        return 200, {"X-Repo-Commit": commit, "ETag": f'"{blobs[name]}"'}, files[name]
 
 
 def tar(members):

@@ -1,5 +1,6 @@
 """A stand-in for a video site, on loopback."""
 
+import hashlib
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
@@ -102,3 +103,26 @@ class Site(Loopback):
                 facts = f'BANDWIDTH={width * height + rate * 1000},RESOLUTION={width}x{height},AUDIO="a{number}"'
                 lines += [f'#EXT-X-STREAM-INF:{facts},CODECS="avc1.64000a,mp4a.40.2",SUBTITLES="words"', uri]
         self.files[f"{name}/master.m3u8"] = "\n".join(lines).encode()
+
+
+class VersionedSite(Site):
+    """It gives ETags, and takes Range but not If-Range."""
+
+    def __init__(self):
+        super().__init__()
+        self.before = {}
+        """What happens, in turn, before each GET of a name: a status with `Retry-After`, or a function."""
+
+    def respond(self, request):
+        if request.command == "GET" and self.before.get(request.name):
+            if not callable(event := self.before[request.name].pop(0)):
+                return event, {"Retry-After": "0"}, b""
+            event()
+        status, headers, body = super().respond(request)
+        tag = hashlib.sha1(self.files.get(request.name, b"")).hexdigest()
+        return status, headers | {"ETag": f'"{tag}"'}, body
+
+    def downloads(self):
+        """The names that were sent since the last call."""
+        requests, self.requests = self.requests, []
+        return [one.name for one in requests if one.command == "GET" and one.headers["Range"] != "bytes=0-0"]

@@ -54,12 +54,12 @@ def test_link_rot_and_a_host_that_starts_refusing(project, serve):
         site.allowance, site.requests = None, []
         project.config["results"] = project.results.rename(project.folder / "moved").name
         project.snakemake()
-        assert set(site.asked()) == {"b.mp4", "d.mp4", "e.mp4"}
+        assert {one.name for one in site.requests if one.command == "GET"} == {"b.mp4", "d.mp4", "e.mp4"}
         assert (coverage(project), set(prompts(server.take()))) == ((100, 4, 5), {4, 5})
 
         site.requests = []
         project.snakemake()
-        assert (site.requests, server.requests) == ([], [])
+        assert ({one.command for one in site.requests}, server.requests) == ({"HEAD"}, [])
 
 
 @pytest.mark.slow

@@ -1,69 +1,44 @@
-"""The files of a release, which lies in a folder, on Hugging Face or on a web server.
-
-A URL names a file if it ends in an extension, such as `.json`, and otherwise a folder.
-"""
+"""The files of a release, which lies in a folder, on Hugging Face or on a web server."""
 
 import errno
+import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
-from urllib.parse import quote, urlsplit
+from typing import NamedTuple
 
-from avtempo.core import web
+from avtempo.core import layout, web, web_releases
 from avtempo.core.errors import Stop
+from avtempo.core.files import digest, write_text
+from avtempo.core.locks import locked
+from avtempo.core.retries import PASSING_STATUSES, Passing, Result, Unreachable, retried, retry_after
 from avtempo.core.settings import HUB_PREFIX, hub_address, is_url
-from avtempo.core.web import Unreachable as Unreachable
-
-_VERIFIED = "verified"
 
 
-@contextmanager
-def hub_errors(location: str) -> Iterator[None]:
+def from_hub(location: str, call: Callable[[], Result]) -> Result:
+    """The hub's client tries again only for some of its requests."""
     from huggingface_hub import errors
 
-    try:
-        yield
-    except errors.GatedRepoError as error:
-        raise Stop(f"{location} is gated. Accept its terms on Hugging Face, and set HF_TOKEN.") from error
-    except errors.RevisionNotFoundError as error:
-        raise Stop(f"{location}: Hugging Face has no such revision of this data set.") from error
-    except errors.RepositoryNotFoundError as error:
-        raise Stop(f"{location}: Hugging Face has no such data set. If it is private, set HF_TOKEN.") from error
-    except Exception as error:
-        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        reported = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) and error.__cause__ else error
-        cause = (str(reported).strip() or type(reported).__name__).splitlines()[0].rstrip(".")
-        advice = "Try again, or download it and name the folder."
-        raise Unreachable(f"{location} could not be fetched: {cause}. {advice}") from error
+    def attempt() -> Result:
+        try:
+            return call()
+        except errors.GatedRepoError as error:
+            raise Stop(f"{location} is gated. Accept its terms on Hugging Face, and set HF_TOKEN.") from error
+        except errors.RevisionNotFoundError as error:
+            raise Stop(f"{location}: Hugging Face has no such revision of this data set.") from error
+        except errors.RepositoryNotFoundError as error:
+            raise Stop(f"{location}: Hugging Face has no such data set. If it is private, set HF_TOKEN.") from error
+        except Exception as error:
+            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            reported = (error.__cause__ or error) if isinstance(error, errors.LocalEntryNotFoundError) else error
+            cause = (str(reported).strip() or type(reported).__name__).splitlines()[0].rstrip(".")
+            message = f"{location} could not be fetched: {cause}. Try again, or download it and name the folder."
+            if isinstance(error, errors.HfHubHTTPError) and error.response.status_code in PASSING_STATUSES:
+                raise Passing(message, retry_after(error.response.headers)) from error
+            raise Unreachable(message) from error
 
-
-def _names_a_file(url: str) -> bool:
-    return bool(re.search(r"\.[A-Za-z]\w*$", urlsplit(url).path))
-
-
-def _web_file(location: str, url: str) -> Path | None:
-    """Until the release's digest has been verified, a copy may be damaged or out of date, and is fetched anew."""
-    root = web.cache_folder(location)
-    path = root / "files" / web.url_path(url).relative_to("/")
-    absent, is_verified = path.with_name(f"{path.name}.absent"), (root / _VERIFIED).exists()
-    if is_verified and absent.exists():
-        return None
-    if web.download(url, path, again=not is_verified):
-        absent.unlink(missing_ok=True)
-        return path
-    absent.touch()
-    return None
-
-
-def set_verified(location: str, is_verified: bool) -> None:
-    """Say whether what came from a URL had the expected digest. If so, it is not fetched again."""
-    if is_url(location) and (mark := web.cache_folder(location) / _VERIFIED).parent.is_dir():
-        if is_verified:
-            mark.touch()
-        else:
-            mark.unlink(missing_ok=True)
+    return retried(attempt)
 
 
 def release_file(location: str, name: str, into: Path | None = None) -> Path | None:
@@ -72,9 +47,7 @@ def release_file(location: str, name: str, into: Path | None = None) -> Path | N
     A download from Hugging Face goes to the folder `into`, or else to its cache.
     """
     if is_url(location):
-        parts = urlsplit(location)
-        folder = parts.path.rpartition("/")[0] if _names_a_file(location) else parts.path.rstrip("/")
-        return _web_file(location, parts._replace(path=f"{folder}/{quote(name)}").geturl())
+        return web_releases.file(location, name)
     if not location.startswith(HUB_PREFIX):
         root = Path(location)
         if not root.exists():
@@ -85,7 +58,8 @@ def release_file(location: str, name: str, into: Path | None = None) -> Path | N
     from huggingface_hub import _CACHED_NO_EXIST, errors, hf_hub_download, try_to_load_from_cache
 
     repository, revision = hub_address(location)
-    with hub_errors(location):
+
+    def fetch() -> Path | None:
         try:
             return Path(hf_hub_download(repository, name, repo_type="dataset", revision=revision, local_dir=into))
         except errors.RemoteEntryNotFoundError:
@@ -96,21 +70,55 @@ def release_file(location: str, name: str, into: Path | None = None) -> Path | N
                 return None
             raise
 
+    return from_hub(location, fetch)
 
-def list_release(location: str) -> tuple[str, list[str]]:
-    """The commit that a Hugging Face revision stands for, and the paths of its files."""
+
+class Commit(NamedTuple):
+    sha: str
+    files: dict[str, str]
+    """By its path, the name that the hub gives each file's content, or "" if that was not kept."""
+
+
+def commit_of(location: str, results: layout.ResultsFolder) -> Commit:
+    """A revision is looked up once for a results folder, so that all its files come from one commit."""
     from huggingface_hub import HfApi
 
-    repository, revision = hub_address(location)
-    with hub_errors(location):
-        info = HfApi().dataset_info(repository, revision=revision, timeout=web.TIMEOUT_SECONDS)
-    return info.sha or revision, [file.rfilename for file in info.siblings or ()]
+    repository, revision = address = hub_address(location)
+    kept = results / layout.DOWNLOADS / "archives" / "extracted" / f"{digest(address)[:12]}.json"
+    last_seen = web.cache_folder(address) / "commit.json"
+
+    def look_up() -> str:
+        info = HfApi().dataset_info(repository, revision=revision, timeout=web.TIMEOUT_SECONDS, files_metadata=True)
+        files = {one.rfilename: one.lfs.sha256 if one.lfs else one.blob_id or "" for one in info.siblings or ()}
+        return json.dumps([info.sha or revision, files])
+
+    with locked(kept.with_suffix(".lock")):
+        if not kept.exists():
+            try:
+                with web.saving(location, last_seen.parent):
+                    write_text(last_seen, from_hub(location, look_up))
+            except Unreachable:
+                if not last_seen.exists():
+                    raise
+            write_text(kept, last_seen.read_text(encoding="utf-8"))
+    sha, files = json.loads(kept.read_bytes())
+    return Commit(sha, files if isinstance(files, dict) else dict.fromkeys(files, ""))
+
+
+def pinned(location: str, results: layout.ResultsFolder) -> str:
+    """With a commit in place of a branch on Hugging Face. Any other location is as it was."""
+    if not location.startswith(HUB_PREFIX) or re.fullmatch("[0-9a-f]{40}", hub_address(location)[1]):
+        return location
+    try:
+        return f"{location.partition('@')[0]}@{commit_of(location, results).sha}"
+    except Unreachable:
+        return location  # the hub's own cache may know the branch
 
 
 def main_file(location: str, name: str) -> Path:
     """The file that `location` names, or else the release's file `name`."""
-    if is_url(location) and _names_a_file(location):
-        if path := _web_file(location, location):
+    if is_url(location) and (own := web_releases.file_name(location)):
+        if path := web_releases.file(location, own):
             return path
         raise web.not_found(location, "annotations")
     if Path(location).is_file():

@@ -12,7 +12,8 @@ import pyarrow.parquet as pq
 
 from avtempo.benchmarks.omni_duplexeval import TASKS, OmniDuplexEval, task_named
 from avtempo.core.errors import Stop
-from avtempo.core.hub import Unreachable, hub_errors, release_file
+from avtempo.core.hub import from_hub, release_file
+from avtempo.core.retries import Unreachable
 from avtempo.core.settings import HUB_PREFIX, hub_address, is_url, nearest
 
 _FILE_NAME = re.compile(r"(?P<split>.+?)(-(?P<number>\d{1,5})-of-(?P<count>\d{1,5})(-\w+)?)?\.parquet")
@@ -62,8 +63,9 @@ def _hub_names(benchmark: OmniDuplexEval) -> list[str]:
 
     repository, revision = hub_address(benchmark.annotations)
     try:
-        with hub_errors(benchmark.annotations):
-            names = list_repo_files(repository, repo_type="dataset", revision=revision)
+        names = from_hub(
+            benchmark.annotations, lambda: list_repo_files(repository, repo_type="dataset", revision=revision)
+        )
         return [name for name in names if re.fullmatch(r"data/[^/]+\.parquet", name)]
     except Unreachable:
         # With no network, what was fetched before will do, if it is all that is asked for.

@@ -90,8 +90,11 @@ class StreamingBench(ByAccuracy):
             name, size = _SPLIT_ZIPS[part]
             first = (int(number) - 1) // size * size + 1
             folders = [part, f"{name}_{first}-{first + size - 1}", name]
-        names = [f"{folder}/sample_{number}/video.mp4" for folder in dict.fromkeys(folders)]
-        return [f"videos/{video}", *names, *([] if part in _SPLIT_ZIPS else [f"omni/{names[-1]}"])]
+        else:
+            folders.append(f"omni/{folders[-1]}")
+        # The authors' script takes any MP4 file. A few have names such as "Active Output_45.mp4".
+        names = [f"{folder}/sample_{number}/{stem}.mp4" for stem in ("video", "*") for folder in dict.fromkeys(folders)]
+        return [f"videos/{video}", *names]
 
     def signature(self) -> dict[str, str]:
         return {"protocol": self.protocol, "hints": "true-answers" if self.is_released else "none"}

@@ -10,6 +10,7 @@ from avtempo.core.errors import Stop, listing
 from avtempo.core.files import digest, sha256, stays_inside
 from avtempo.core.layout import ResultsFolder
 from avtempo.core.records import Checker, read_records
+from avtempo.core.retries import Unreachable
 from avtempo.core.settings import HUB_PREFIX
 from avtempo.media.sources.base import (
     CAPTION_SUFFIXES,
@@ -91,7 +92,7 @@ def _video_in(folder: Path, name: str) -> Path | None:
 
 class Unpacker:
     def __init__(self, location: str, results: ResultsFolder) -> None:
-        self._location = location
+        self._location, self._results = location, results
         self._root = results / layout.DOWNLOADS / "archives" / digest(location)[:12]
         is_local = not location.startswith(HUB_PREFIX)
         self._prefix = "" if is_local and Path(location, MANIFEST).is_file() else "videos/"
@@ -101,9 +102,10 @@ class Unpacker:
     def fetch(self, names: list[str]) -> dict[str, Outcome]:
         if self._is_absent:
             return dict.fromkeys(names, Unavailable("missing", f"not in {self._location}, which is no folder"))
+        self._location = hub.pinned(self._location, self._results)
         try:
             manifest = hub.release_file(self._location, self._prefix + MANIFEST)
-        except hub.Unreachable as error:
+        except Unreachable as error:
             return dict.fromkeys(names, Unavailable("blocked", str(error)))
         if manifest is None:
             advice = f"for plain archives, name them, as in {self._location}/*.zip"
@@ -139,7 +141,7 @@ class Unpacker:
             return Unavailable("blocked", f"not asked for, since {self._location} keeps failing")
         try:
             archive = hub.release_file(self._location, f"{self._prefix}{name}.tar", into=place)
-        except hub.Unreachable as error:
+        except Unreachable as error:
             self._failures_in_a_row += 1
             return Unavailable("blocked", str(error))
         self._failures_in_a_row = 0

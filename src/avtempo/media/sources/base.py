@@ -51,8 +51,8 @@ def spellings(name: str) -> list[str]:
 
 
 def wildcard(pattern: str) -> re.Pattern[str]:
-    """`*` stands for any part of one name in a path. Nothing else is special."""
-    return re.compile("[^/]*".join(map(re.escape, pattern.split("*"))))
+    """`*` stands for any part of one name in a path, but for no hidden file, such as the `._NAME` that macOS adds."""
+    return re.compile(r"(?!(.*/)?\.[^/]*$)" + "[^/]*".join(map(re.escape, pattern.split("*"))))
 
 
 @contextmanager

@@ -8,13 +8,14 @@ import shutil
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 from yt_dlp import YoutubeDL
 from yt_dlp.cookies import CookieLoadError
+from yt_dlp.networking.exceptions import HTTPError
 from yt_dlp.utils import YoutubeDLError
 
 from avtempo.core import layout
@@ -22,12 +23,14 @@ from avtempo.core.errors import Stop, TransientError
 from avtempo.core.files import digest
 from avtempo.core.layout import ResultsFolder
 from avtempo.core.records import read_text
+from avtempo.core.retries import PASSING_STATUSES, Passing, Result, retried, retry_after
 from avtempo.media import ffmpeg
 from avtempo.media.info import MediaError
 from avtempo.media.sources import offers
 from avtempo.media.sources.base import VIDEO_SUFFIXES, Found, Outcome, Unavailable, for_each, locked_work_dir, plain
 from avtempo.media.sources.hashes import cached_probe
 from avtempo.media.sources.settings import Downloads
+from avtempo.media.sources.versions import UsedVersions, VideoCopy
 
 logger = logging.getLogger("avtempo.yt_dlp")
 
@@ -35,6 +38,7 @@ REFUSALS_BEFORE_GIVING_UP = 3
 LONGEST_BACKOFF = 30
 TRANSLATED = "translated"
 """The file that marks captions as a machine translation."""
+_MEDIA_FILE = re.compile(r"\.(mp4|m4[av]|mov|mkv|webm|avi|flv|ts|og[gv]|wav|mp3|flac|aac)$", re.IGNORECASE)
 
 
 class _Unobtainable(Exception):
@@ -73,11 +77,16 @@ class Downloader:
         video = root / _plain_path(name)
         # Kept apart from the video, so that other languages cost no second download of it.
         captions = root / ".captions" / digest([name, list(self._languages)])[:16]
+        used = UsedVersions(self._results, substitute or settings.url)
+        is_watched = _MEDIA_FILE.search(urlsplit(url).path) and not settings.cookies
         notes = []
         with locked_work_dir(root, name) as place:
+            copy = VideoCopy(used, plain(name), video, place) if is_watched else None
+            if copy:
+                copy.drop_if_known_to_be_outdated()
             try:
                 if not video.is_file() or (self._languages and not captions.is_dir()):
-                    self._download(url, place, video, captions)
+                    self._download_one_version(url, place, video, captions, copy)
             except _Unobtainable as error:
                 if not (video.is_file() and error.lack.status == "gone"):
                     return error.lack._replace(reason=f"{url}: {error.lack.reason}")
@@ -88,19 +97,30 @@ class Downloader:
             notes.append("its captions are a machine translation")
         return Found(video, _plain_path(name), url, tuple(files), substitute is not None, tuple(notes))
 
-    def _download(self, url: str, place: Path, video: Path, captions: Path) -> None:
+    def _download_one_version(self, url: str, place: Path, video: Path, captions: Path, copy: VideoCopy | None) -> None:
         host = urlsplit(url).netloc
         if self._refusals[host] >= REFUSALS_BEFORE_GIVING_UP:
             raise _Unobtainable(Unavailable("blocked", f"not asked for, since {host} keeps refusing"))
         time.sleep(self._settings.pause_seconds if self._has_asked else 0)
-        self._has_asked, info = True, None
+        self._has_asked = True
+        if not copy or video.is_file():
+            return self._download(url, place, video, captions)
+        copy.drop_if_outdated()
+        for _ in range(2):
+            self._download(url, place, video, captions)
+            if not copy.drop_if_outdated():
+                return None
+        raise _Unobtainable(Unavailable("blocked", "it kept changing while it was downloaded"))
+
+    def _download(self, url: str, place: Path, video: Path, captions: Path) -> None:
+        host, info = urlsplit(url).netloc, None
         try:
             with YoutubeDL(self._options(place)) as client:
-                info = _look_up(client, url)
+                info = listed = self._patiently(lambda: _look_up(client, url))
                 if not video.is_file():
-                    _download_video(client, info, place, video, self._results / layout.CACHE)
+                    self._patiently(lambda: _download_video(client, listed, place, video, self._results / layout.CACHE))
                 if not captions.is_dir():
-                    self._download_captions(client, info, place / "captions", video.stem)
+                    self._patiently(lambda: self._download_captions(client, listed, place / "captions", video.stem))
                     captions.parent.mkdir(exist_ok=True)
                     (place / "captions").rename(captions)
         except YoutubeDLError as error:
@@ -113,7 +133,25 @@ class Downloader:
                 Unavailable("gone" if not info and offers.is_gone(said) else "blocked", said)
             ) from error
         self._refusals[host] = 0
-        shutil.rmtree(place)
+        shutil.rmtree(place, ignore_errors=True)
+
+    def _patiently(self, work: Callable[[], Result]) -> Result:
+        """yt-dlp heeds no Retry-After, and asks for a page only once. A bare 429 is a ban that asking prolongs."""
+
+        def attempt() -> Result:
+            try:
+                return work()
+            except YoutubeDLError as error:
+                if (reply := _refused_with(error)) and self._settings.retries and reply.status in PASSING_STATUSES:
+                    pause = retry_after(reply.headers)
+                    if pause is not None or (reply.status != 429 and "Giving up after" not in str(error)):
+                        raise Passing(str(error), pause) from error
+                raise
+
+        try:
+            return retried(attempt)
+        except Passing as error:
+            raise YoutubeDLError(str(error)) from error
 
     def _download_captions(self, client: Any, info: dict[str, Any], folder: Path, stem: str) -> None:
         """The best captions on offer, if any. A transient error is raised, so that worse ones are not cached."""
@@ -174,6 +212,12 @@ class Downloader:
             "noprogress": True,
             "color": "no_color",
         }
+
+
+def _refused_with(error: BaseException | None) -> Any:
+    while error and not isinstance(error, HTTPError):
+        error = error.__cause__ or error.__context__
+    return error.response if isinstance(error, HTTPError) else None
 
 
 def _plain_path(name: str) -> str:

@@ -56,7 +56,10 @@ class FolderIndex:
             paths = [listing[part] for listing in listings if part in listing]
             if "*" in part and not paths:
                 paths = [path for listing in listings for one, path in listing.items() if wildcard(part).fullmatch(one)]
-        return [found for path in paths if (found := self._listing(path).paths.get(file_name))]
+        listings = [self._listing(path).paths for path in paths]
+        if file_name.startswith("*."):
+            return [path for listing in listings for one, path in listing.items() if wildcard(file_name).fullmatch(one)]
+        return [listing[file_name] for listing in listings if file_name in listing]
 
     def _captions(self, video: Path) -> tuple[Path, ...]:
         listing = self._listing(video.parent)

@@ -83,8 +83,8 @@ class Archives(Settings):
     archives: Annotated[str | tuple[str, ...], BeforeValidator(_archive_locations)]
     """Archives of videos: .tar, .tar.gz or .zip, whole or split into `.partaa`, `.partab` and so on. Give a path, a
     URL, `hf://datasets/OWNER/NAME@REVISION/PATH`, or a list of them. Except in a URL, `*` is a wildcard, as in
-    `hf://datasets/JoeLeelyf/OVO-Bench@main/src_videos.tar.part*`. A branch as the revision is reported as unpinned.
-    A video is found by its path, by the ending of its path, or by a file name that occurs once.
+    `hf://datasets/JoeLeelyf/OVO-Bench@main/src_videos.tar.part*`. A results folder keeps to one commit of a branch.
+    A video is found by its path, or by the ending of its path.
 
     A folder, or a data set with no PATH, is a release like StreamArena's: a tar for each video, and their manifest.
     """
