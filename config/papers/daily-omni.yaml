@@ -3,8 +3,9 @@
 # You supply a model that takes both, such as one started with:
 #   vllm serve Qwen/Qwen2.5-Omni-7B --port 8000
 #
-# The questions and Videos.tar are downloaded. The prompt and the reading of replies are ours, so a comparison with the
-# paper is approximate. docs/formats/table.md describes the format.
+# The questions and Videos.tar are downloaded, which takes twice its size under HF_HOME while it is unpacked.
+# The prompt and the reading of replies are ours, so a comparison with the paper is approximate.
+# docs/formats/table.md describes the format.
 results: results/daily-omni
 
 models:

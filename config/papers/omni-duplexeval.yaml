@@ -2,6 +2,7 @@
 #
 # You supply:
 #   1. The release (18 GB):  hf download Hothan/Omni-DuplexEval --repo-type dataset --local-dir data/omni-duplexeval
+#      Its videos take as much again in the results folder.
 #   2. GEMINI_API_KEY for the judge.
 #   3. A GPU for the models, which run one after another in their own code: see docs/adapters.md.
 #

@@ -2,7 +2,7 @@
 #
 # You supply:
 #   1. A model behind an endpoint. Change `model:` and `api_base:`.
-#   2. Room for the source videos, whose archive (about 44 GB) is downloaded whole even for a pilot.
+#   2. About 90 GB under HF_HOME while the source videos are unpacked, and 44 GB after. A pilot downloads all 44 GB too.
 results: results/ovo-bench
 
 models:

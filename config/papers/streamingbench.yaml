@@ -2,7 +2,7 @@
 #
 # You supply:
 #   1. A model behind an endpoint. Change `model:` and `api_base:`. If it hears, set `audio: true`.
-#   2. Room for the videos, whose zips hold about 200 GB.
+#   2. 225 GB under HF_HOME: the zips hold 203 GB, and each is deleted once it is unpacked.
 results: results/streamingbench
 
 models:

@@ -20,7 +20,7 @@ from avtempo.core.layout import ResultsFolder
 from avtempo.media.sources.base import Found
 from avtempo.media.sources.gather import fetcher, gather
 from avtempo.media.sources.settings import Archives, Folder, local_paths
-from support.acquiring import acquired, clip, enter_results, fill
+from support.acquiring import acquired, clip, enter_results, fill, transcribed
 from support.hub import LOCATION, REPOSITORY, Hub, tar
 from support.site import VersionedSite
 
@@ -116,6 +116,13 @@ def test_streamingbench_finds_the_one_video_of_a_sample_whatever_its_name(tmp_pa
     names = StreamingBench(format="streamingbench").media_names
     for source in (str(tmp_path / "*.zip"), Folder(folder=tmp_path / "data")):
         assert got(source, "sample_44_proactive.mp4", "sample_45_proactive.mp4", others=names) == [b"44", b"45"]
+
+
+def test_captions_come_out_with_their_video(tmp_path):
+    files = {f"{name}.vtt": f"WEBVTT\n\n00:00.000 --> 00:01.000\n{name}\n" for name in ("a.en", "a.de", "b", "b.en")}
+    fill(tmp_path, {"v.zip": zipped(files | dict.fromkeys(["a.mp4", "b.mp4", "b.en.mp4"], clip()))})
+    rows = transcribed(["a", "b"], media={"archives": str(tmp_path / "v.zip")}).values()
+    assert [(row.source, row.cues[0].text) for row in rows] == [("captions:en", "a.en"), ("captions:und", "b")]
 
 
 def test_numbers_that_repeat_across_zips_are_told_apart_by_the_zips_names(tmp_path):

@@ -7,6 +7,7 @@ import av
 import numpy as np
 import pytest
 
+from avtempo.media.images import pixels
 from support.clips import (
     clock_video,
     decode_pictures,
@@ -144,6 +145,17 @@ def test_a_rotation_flag_is_obeyed(plain, tmp_path, degrees, turn):
         frame = media.view().frames_at([1.3], None)[0]
         assert (frame.pixels().shape, read_clock(frame.jpeg())) == ((96, 160, 3), 1.3)
         assert read_clock(decode_pictures(media.view(2).clip().data())[13][1]) == 1.3
+
+
+@pytest.mark.parametrize("flags", ["-display_hflip", "-display_vflip", "-display_rotation 90 -display_hflip"])
+def test_a_mirroring_flag_is_obeyed_as_ffmpeg_does(plain, tmp_path, flags):
+    flagged = ffmpeg(f"{flags} -i", plain, "-c copy", tmp_path / "flag.mp4")
+    shown = pixels(ffmpeg("-i", flagged, "-frames:v 1 -q:v 2", tmp_path / "shown.jpg").read_bytes())
+    with source(flagged, tmp_path) as media:
+        frame = media.view().frames_at([0], None)[0]
+        assert frame.recipe["picture"] == "mirrored"
+        for ours in (frame.pixels(), np.array(decode_pictures(media.view(1).clip().data())[0][1])):
+            assert np.abs(ours.astype(int) - shown).mean() < 4
 
 
 def test_frames_that_an_edit_list_hides_stay_hidden(plain, tmp_path):

@@ -24,6 +24,14 @@ def quarter_turns(frame: av.VideoFrame) -> int:
     return round(frame.rotation / 90) % 4
 
 
+def is_mirrored(frame: av.VideoFrame) -> bool:
+    """Whether its top and bottom must change places before it is turned."""
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return False
+    a, b, _, c, d = np.frombuffer(cast(bytes, matrix), np.int32)[:5].tolist()
+    return bool(a * d < b * c)
+
+
 def _array(plane: VideoPlane, dtype: str = "u1") -> NDArray[Any]:
     rows = np.frombuffer(cast(bytes, plane), dtype).reshape(plane.height, -1)
     return rows[:, : plane.width]
@@ -39,8 +47,11 @@ class Scaler:
     def __init__(self, shape: Shape, colour_range: ColorRange) -> None:
         self._shape, self._range = shape, colour_range
         self._reformatter, self._unpacker = VideoReformatter(), VideoReformatter()
+        self._row_step = 0
 
     def __call__(self, frame: av.VideoFrame) -> av.VideoFrame:
+        # Read once, as a frame whose side data has been read stays in memory until the next garbage collection.
+        self._row_step = self._row_step or (-1 if is_mirrored(frame) else 1)
         turns = quarter_turns(frame)
         width, height = self._shape[::-1] if turns % 2 else self._shape
         if has_odd_matrix(frame):
@@ -59,7 +70,7 @@ class Scaler:
         # A new frame also leaves behind the source's side data, such as its turn and its captions.
         upright = av.VideoFrame(*self._shape, "yuv420p")
         for source, target in zip(scaled.planes, upright.planes, strict=True):
-            _array(target)[:] = np.rot90(_array(source), turns)
+            _array(target)[:] = np.rot90(_array(source)[:: self._row_step], turns)
         upright.color_range = self._range
         return upright
 

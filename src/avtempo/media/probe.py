@@ -14,7 +14,7 @@ from avtempo.media.colours import MATRICES, has_odd_matrix, has_odd_tags
 from avtempo.media.container import BASE_DEADLINE, Container, guarded, tick
 from avtempo.media.digests import file_state
 from avtempo.media.downmix import DownmixDetector
-from avtempo.media.images import quarter_turns
+from avtempo.media.images import is_mirrored, quarter_turns
 from avtempo.media.index import Index, PacketLog
 from avtempo.media.info import MediaError, MediaInfo
 from avtempo.media.payload import payload_reader
@@ -122,7 +122,7 @@ def _with_picture(path: Path, info: MediaInfo, index: Index, aspect: float) -> M
         frame = next(decoder.frames([int(index.stamps[0])]))
     finally:
         decoder.close()
-    turns = quarter_turns(frame)
+    turns, mirrored = quarter_turns(frame), is_mirrored(frame)
     shape = (max(1, round(frame.width * aspect)), frame.height)
     width, height = shape[::-1] if turns % 2 else shape
     start, steps = max(0.0, float(index.times[0])), np.diff(index.times)
@@ -130,7 +130,7 @@ def _with_picture(path: Path, info: MediaInfo, index: Index, aspect: float) -> M
     odd_colours = info.codec == "h264" and frame.format.name in PLAIN_PIXELS and has_odd_tags(frame)
     notes = {
         VARIABLE: len(steps) > 0 and np.ptp(steps) > max(0.002, np.median(steps) / 4),
-        f"{TURNED} {turns * 90} degrees to be upright": turns != 0,
+        f"{TURNED} {turns * 90} degrees{' and mirrored' if mirrored else ''} to be upright": turns or mirrored,
         "pixels are not square": aspect != 1,
         f"the picture starts at {start:.3f} s": start > WORTH_A_NOTE,
         "frames carry no times of their own: slow to seek": index.counted,
@@ -141,6 +141,7 @@ def _with_picture(path: Path, info: MediaInfo, index: Index, aspect: float) -> M
         info,
         has_picture=True,
         picture_start=start,
+        picture_choice=f"{info.picture_choice} mirrored".strip() if mirrored else info.picture_choice,
         duration=index.end,
         width=width,
         height=height,

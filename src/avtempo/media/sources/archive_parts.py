@@ -110,4 +110,5 @@ def _from_hub(location: str, results: ResultsFolder) -> list[Part]:
 
         return Part(origin, download.name, origin, obtain, download)
 
-    return list(map(part, chosen))
+    with web.saving(location, Path(constants.HF_ASSETS_CACHE)):
+        return list(map(part, chosen))

@@ -1,11 +1,13 @@
 """Which member of an archive is which video."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import NamedTuple
 
-from avtempo.media.sources.base import plain, spellings, wildcard
+from avtempo.media.sources.base import CAPTION_SUFFIXES, plain, spellings, wildcard
 
 
 class Member(NamedTuple):
@@ -32,13 +34,16 @@ class Search:
             for name in names
         }
         self._fits: dict[str, list[Member]] = {path: [] for paths in self._endings.values() for path in paths}
-        self._by_file_name: dict[str, list[str]] = defaultdict(list)
+        self._by_last_names: dict[tuple[str, str], list[str]] = defaultdict(list)
         for path in self._fits:
-            self._by_file_name[posixpath.basename(path)].append(path)
+            folder, file_name = f"/{path}".split("/")[-2:]
+            self._by_last_names["" if "*" in folder else folder, file_name].append(path)
         folders = [posixpath.dirname(plain(name)) for name in names]
         self._shared = [folder for folder in posixpath.commonpath(folders or [""]).split("/") if folder]
         self._below: dict[str, list[Member]] = {path: [] for name in names for path in self._shortened(name)}
         self._folders_met: set[str] = set()
+        self._met: set[Member] = set()
+        self._captions: dict[Member, list[Member]] = defaultdict(list)
 
     def _shortened(self, name: str) -> list[str]:
         parts = plain(name).split("/")
@@ -48,15 +53,27 @@ class Search:
         """Whether the member may turn out to be one of the videos."""
         folders, file_name = posixpath.split(member.path)
         self._folders_met.update(folder for folder in self._shared if folder in folders)
+        self._met.add(member)
+        stem, suffix = posixpath.splitext(member.name)
+        if suffix.lower() in CAPTION_SUFFIXES:
+            for video in {stem, re.sub(r"\.[\w-]{1,20}$", "", stem)}:  # NAME.vtt and NAME.LANGUAGE.vtt
+                self._captions[member._replace(name=video)].append(member)
         if is_candidate := member.name in self._below:
             self._below[member.name].append(member)
-        for key in dict.fromkeys([file_name, f"*{posixpath.splitext(file_name)[1]}"]):
-            for path in self._by_file_name.get(key, ()):
+        keys = product(["", posixpath.basename(folders)], [file_name, f"*{posixpath.splitext(file_name)[1]}"])
+        for key in dict.fromkeys(keys):
+            for path in self._by_last_names.get(key, ()):
                 ending = "/".join(member.path.split("/")[-1 - path.count("/") :])
                 if ending == path or ("*" in path and wildcard(path).fullmatch(ending)):
                     is_candidate |= not self._fits[path] or member.name == path
                     self._fits[path].append(member)
         return is_candidate
+
+    def captions(self, video: Member) -> list[Member]:
+        """talk.2.vtt belongs to talk.2.mp4, if there is one, and not to talk.mp4."""
+        stem, suffix = posixpath.splitext(video.name)
+        owners = {one: posixpath.splitext(one.name)[0] + suffix for one in self._captions[video._replace(name=stem)]}
+        return [one for one, name in owners.items() if name == video.name or one._replace(name=name) not in self._met]
 
     def result(self, name: str) -> list[Member]:
         """One member; or none; or several, if nothing tells them apart."""

@@ -18,7 +18,7 @@ from tqdm import tqdm
 
 from avtempo.core import web
 from avtempo.core.errors import Stop
-from avtempo.core.files import digest, write_text
+from avtempo.core.files import atomic, digest, write_text
 from avtempo.core.layout import ResultsFolder
 from avtempo.core.locks import locked
 from avtempo.core.records import read_json
@@ -52,6 +52,14 @@ class _Archive(NamedTuple):
         """No path in the archive decides where anything is written."""
         suffix = PurePosixPath(member).suffix
         return self._located(digest(member)[:24] + (suffix if re.fullmatch(r"\.\w{1,8}", suffix) else ""))
+
+    def beside(self, video: str, captions: str) -> Path:
+        """Extracted captions under the video's name, from which their language is read."""
+        path = self.target(video).with_suffix(captions.removeprefix(video.removesuffix(PurePosixPath(video).suffix)))
+        if not path.exists():
+            with atomic(path) as temporary:
+                shutil.copyfile(self.target(captions), temporary)
+        return path
 
 
 def _check_parts(location: str, parts: Sequence[Part]) -> None:
@@ -107,10 +115,11 @@ class Extractor:
         results = {name: search.result(name) for name in names}
         chosen = [fits[0] for fits in results.values() if len(fits) == 1]
         for location, archive in archives.items():
-            _extract(archive, [member.name for member in chosen if member.archive == location])
-        return {name: self._outcome(name, fits, archives) for name, fits in results.items()}
+            videos = [member for member in chosen if member.archive == location]
+            _extract(archive, [one.name for video in videos for one in (video, *search.captions(video))])
+        return {name: self._outcome(name, fits, archives, search) for name, fits in results.items()}
 
-    def _outcome(self, name: str, fits: Sequence[Member], archives: dict[str, _Archive]) -> Outcome:
+    def _outcome(self, name: str, fits: Sequence[Member], archives: dict[str, _Archive], search: Search) -> Outcome:
         if not fits:
             return Unavailable("missing", f"not in {self._shown}")
         if len(fits) > 1:
@@ -119,7 +128,9 @@ class Extractor:
         location, _, member = fits[0]
         suffix = PurePosixPath(member).suffix
         listed_as = plain(name).removesuffix(suffix) + suffix
-        return Found(archives[location].target(member), listed_as, f"{location}/{member}")
+        archive = archives[location]
+        captions = tuple(archive.beside(member, one.name) for one in search.captions(fits[0]))
+        return Found(archive.target(member), listed_as, f"{location}/{member}", captions)
 
 
 def _read(archive: _Archive, takes: Callable[[str], bool]) -> Iterator[str]:
