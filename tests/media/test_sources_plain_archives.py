@@ -246,6 +246,17 @@ def test_what_an_earlier_release_downloaded_is_used_unless_the_server_has_a_late
         assert site.downloads() == (["v.tar"] if is_corrected else [])
 
 
+def test_the_commit_and_the_archive_of_an_earlier_release_are_kept_to(tmp_path, monkeypatch):
+    with Hub({"v.tar": tar(LARGE)}) as hub:
+        hub.use(monkeypatch, tmp_path / "hub")
+        release_file(LOCATION, "v.tar")
+        listed = {f"{digest([REPOSITORY, 'main'])[:12]}.json": json.dumps([hub.head, ["v.tar"]])}
+        fill(Path("downloads/archives/extracted"), listed)
+        hub.commit({"v.tar": b"later"})
+        assert got(f"hf://datasets/{REPOSITORY}@main/v.tar", "a") == [LARGE["a.mp4"]]
+        assert hub.downloads() == ["v.tar"]
+
+
 def test_parts_come_from_one_commit_of_a_branch_on_hugging_face(tmp_path, monkeypatch):
     packed = tar({"src/a.mp4": clip(), "src/b.mp4": clip(3)})
     parts = split("src.tar", packed, len(packed) // 2)

@@ -84,7 +84,8 @@ def commit_of(location: str, results: layout.ResultsFolder) -> Commit:
     from huggingface_hub import HfApi
 
     repository, revision = address = hub_address(location)
-    kept = results / layout.DOWNLOADS / "archives" / "extracted" / f"{digest(address)[:12]}.json"
+    kept = results / layout.STATE / "versions" / f"{digest(address)[:12]}.json"
+    beside_videos = results / layout.DOWNLOADS / "archives" / "extracted" / kept.name
     last_seen = web.cache_folder(address) / "commit.json"
 
     def look_up() -> str:
@@ -93,6 +94,8 @@ def commit_of(location: str, results: layout.ResultsFolder) -> Commit:
         return json.dumps([info.sha or revision, files])
 
     with locked(kept.with_suffix(".lock")):
+        if not kept.exists() and beside_videos.exists():  # where 0.2 kept it
+            write_text(kept, beside_videos.read_text(encoding="utf-8"))
         if not kept.exists():
             try:
                 with web.saving(location, last_seen.parent):
