@@ -70,7 +70,8 @@ def test_a_corrected_archive_or_video_is_fetched_again_and_a_server_in_trouble_c
         project.config["benchmarks"]["b"]["media"] = {"yt_dlp": {"url": f"{site.url}/{{id}}"}}
     before = planned(project)
     assert (seconds(project), set(site.downloads())) == (2, {"q.csv", name})
-    for site.statuses in (dict.fromkeys(site.files, 503), dict.fromkeys(site.files, 404), {}):
+    for status in (503, 404, None):
+        site.statuses = dict.fromkeys(site.files, status) if status else {}
         assert (outdated(project, before), seconds(project), site.downloads()) == ([], 2, [])
     site.files |= {"v.tar": tar({"a.mp4": clip(3)}), "a.mp4": clip(3)}
     assert outdated(project, before) == ["acquire"]
