@@ -32,7 +32,7 @@ from avtempo.benchmarks.loading import placeholder as placeholder
 from avtempo.benchmarks.totals import Metric as Metric
 from avtempo.benchmarks.totals import Term as Term
 from avtempo.benchmarks.totals import Total as Total
-from avtempo.core import hub, web
+from avtempo.core import web, web_releases
 from avtempo.core.errors import Stop
 from avtempo.core.files import digest
 from avtempo.core.items import Item, Kind, Reference, Response
@@ -279,7 +279,7 @@ class Benchmark(Prompted):
     def verify(self, what: object, actual: str, official: str | None = None) -> None:
         """Check the SHA-256 of the annotations, before they are read."""
         expected = self.sha256 or official
-        hub.set_verified(self.annotations, expected == actual)
+        web_releases.set_verified(self.annotations, (self.sha256 or self.format) if expected == actual else None)
         if expected not in (None, "any", actual):
             whose = "the config expects" if self.sha256 else "the official release has"
             again = "Run the same command to download it again" if is_url(self.annotations) else "Download it again"

@@ -54,7 +54,7 @@ def acquire(job: JobSpec, items: Path, media: Path, manifest: Path) -> None:
 def _embedded(job: JobSpec, names: list[str]) -> dict[str, Outcome]:
     folder = job.results / layout.DOWNLOADS / "embedded" / job.name
     folder.mkdir(parents=True, exist_ok=True)
-    paths: dict[str, Path] = job.benchmark.module("embedded").extract(job.benchmark, names, folder)
+    paths: dict[str, Path] = job.benchmark.module("embedded").extract(job.pinned_benchmark, names, folder)
     return {
         name: Found(paths[name], os.path.relpath(paths[name], folder), job.benchmark.annotations)
         if name in paths

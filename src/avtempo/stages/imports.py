@@ -43,7 +43,7 @@ def imported_responses(
     if path.suffix == ".parquet":
         responses = earlier_results.read(job, path, known)
     else:
-        responses = official.read(benchmark, path, known.keys(), left_out) if official else None
+        responses = official.read(job.pinned_benchmark, path, known.keys(), left_out) if official else None
     if isinstance(responses, WithRemarks):
         if remarks is not None:
             remarks += responses.remarks

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from avtempo.benchmarks.base import Release
 from avtempo.benchmarks.loading import with_template
-from avtempo.core import tables
+from avtempo.core import tables, web_releases
 from avtempo.core.errors import Stop
 from avtempo.core.files import digest
 from avtempo.core.items import Item, Reference
@@ -14,8 +14,9 @@ from avtempo.stages.spec import JobSpec
 
 
 def ingest(job: JobSpec, items_path: Path, references_path: Path) -> None:
-    benchmark = job.benchmark
+    benchmark = job.pinned_benchmark
     release: Release = benchmark.module("release").load(benchmark)
+    web_releases.note_use(benchmark.annotations, job.results, job.name)
     job.give_up_on("bad records in the annotations", release.faults, "Fix them.", transient=False)
 
     loaded = {item.id for item in release.items}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from avtempo.benchmarks.base import Benchmark
-from avtempo.core import layout
+from avtempo.core import hub, layout
 from avtempo.core.errors import Interrupted, Stop, listing
 from avtempo.core.files import write_text
 from avtempo.core.layout import ResultsFolder
@@ -30,6 +30,11 @@ class JobSpec:
     systems: Mapping[str, System] = field(default_factory=dict)
     models: Mapping[str, Model] = field(default_factory=dict)
     shard: int = 0
+
+    @property
+    def pinned_benchmark(self) -> Benchmark:
+        """For reading its annotations, which come from one commit if they are on a branch of Hugging Face."""
+        return self.benchmark.model_copy(update={"annotations": hub.pinned(self.benchmark.annotations, self.results)})
 
     def covers(self, video: str) -> bool:
         return layout.shard_of(video, self.benchmark.shards) == self.shard

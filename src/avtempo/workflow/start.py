@@ -22,6 +22,7 @@ from avtempo.media.sources.settings import local_paths
 from avtempo.models.journal import has_replies
 from avtempo.models.keys import api_key
 from avtempo.workflow import events, inputs, jobs, ownership, slurm_status
+from avtempo.workflow.corrections import look_for_corrections
 from avtempo.workflow.job_settings import remove_other_settings, write_settings
 
 PLANNED_VARIABLE = "AVTEMPO_PLANNED"
@@ -98,6 +99,7 @@ def begin(config: Config) -> dict[str, str]:
     """Clear what the last run left for itself, and write the settings of this one's jobs."""
     for folder in (layout.MESSAGES, layout.STOPPED, layout.PROGRESS, layout.TOGETHER):
         shutil.rmtree(config.folder / folder, ignore_errors=True)
+    look_for_corrections(config)
     settings = write_settings(config)
     remove_other_settings(config.folder, settings.values())
     return settings
