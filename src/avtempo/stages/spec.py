@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from avtempo.benchmarks.base import Benchmark
-from avtempo.core import layout
+from avtempo.core import hub, layout
 from avtempo.core.errors import Interrupted, Stop, listing
 from avtempo.core.files import write_text
 from avtempo.core.layout import ResultsFolder
@@ -32,6 +32,11 @@ class JobSpec:
     shard: int = 0
     unjudged: Sequence[str] = ()
     """For `ingest`: the entries that grade these items and name no judge."""
+
+    @property
+    def pinned_benchmark(self) -> Benchmark:
+        """For reading its annotations, which come from one commit if they are on a branch of Hugging Face."""
+        return self.benchmark.model_copy(update={"annotations": hub.pinned(self.benchmark.annotations, self.results)})
 
     def covers(self, video: str) -> bool:
         return layout.shard_of(video, self.benchmark.shards) == self.shard

@@ -22,6 +22,7 @@ from avtempo.media.sources.settings import local_paths
 from avtempo.models.journal import has_replies
 from avtempo.models.keys import api_key
 from avtempo.workflow import events, history, inputs, jobs, ownership, slurm_status
+from avtempo.workflow.corrections import look_for_corrections
 from avtempo.workflow.job_settings import remove_other_settings, write_settings
 
 PLANNED_VARIABLE = "AVTEMPO_PLANNED"
@@ -99,6 +100,7 @@ def begin(config: Config) -> dict[str, str]:
     history.adopt(config.folder)
     for folder in (layout.MESSAGES, layout.STOPPED, layout.PROGRESS, layout.TOGETHER):
         shutil.rmtree(config.folder / folder, ignore_errors=True)
+    look_for_corrections(config)
     settings = write_settings(config)
     remove_other_settings(config.folder, settings.values())
     return settings
