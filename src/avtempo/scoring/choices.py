@@ -1,208 +1,263 @@
-"""Which option a reply picks. Options are lettered from A, in the order given."""
+"""Which option a reply picks. Options are lettered from A, in the order given.
+
+The last statement of an answer counts. A reply that makes none must conclude or open with one option.
+"""
 
 import re
-from collections.abc import Sequence
-from string import ascii_uppercase
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from string import ascii_uppercase, punctuation
 from typing import NamedTuple
 
-from avtempo.scoring.statements import DENIAL, DOUBT, SECOND_THOUGHT, answer_text, sentence_around
+from avtempo.scoring import statements as said
+from avtempo.scoring.mentions import ANY, By, kind_of, masked, named, option_of, own_text
+from avtempo.scoring.statements import DENIAL, DOUBT, sentences
 from avtempo.scoring.text import words
-from avtempo.scoring.times import Unsure, pattern
+from avtempo.scoring.times import NoAnswer, Unsure, pattern
 
-_LETTER = pattern(r"(?<![\w'&])(?<!\w[-.])[a-z](?![\w&]|[-']\w\w|'[smdt]\b|\.\w\b\.)|(?<=\w\w\.)[a-z](?=[.)]|\Z)")
-_OPENS = r"""[\s"'(\[{<]*"""
-_CLOSES = r"""["')\]}>]*"""
-_NOUN = r"(?:(?:the )?(?:option|choice|letter|answer)|选项)"
-_NAMED = pattern(rf"(?:\b(?:options?|choices?|answers?)|选项){_OPENS}\Z")
-_PICKS = pattern(
-    r"(?:\b(?:answer|(?:correct|best|right|final|my|likely|appropriate|accurate) (?:option|choice|one|letter))"
-    r"""(?: (?:to|for) (?:the|this|your) question| here)?["']?(?: (?:is|would be|should be|must be)\b ?:?| ?[:=>-])"""
-    r"|(?:\A|\n)(?:answer|(?:option|choice) ?:)"
-    r"|\b(?:i|we)(?:'d|'ll| would| will)? (?:pick|choose|chose|select|say|go with|answer)|\bit(?:'s| is| must be)"
-    r"|(?:\A|[.,\n] ?)(?:so|thus|therefore|hence),?(?: it is| it's)?|答案[是为:]? ?:?|(?<!不)选择?)"
-    rf"\s*(?:(?:clearly|definitely|probably|most likely|likely|therefore) )?{_OPENS}{_NOUN}?{_OPENS}\Z"
+_MENTION = re.compile(ANY)
+_MARK = r"""[ "'()\[\]{}<>*#,;:=、/&+|\\-]"""
+_BREAK = rf"(?:{_MARK}|[.!。\n])"
+_OR = r"(?:\b(?:or|and|maybe|possibly|perhaps)\b(?: final answer:)?|或者?|和|, final answer:)"
+_BLANK = f"{punctuation} \n。、\u200b"
+_STRAY = rf"(?:{_BREAK}|\b(?:yes|no|\d++)\b)*+"
+_ONLY_ANSWERS = pattern(
+    rf"{_STRAY}(?:{_OR}|{_BREAK}|{ANY}|\b(?:the|final|answer(?: is)?|either|both)\b)*+{_STRAY}"
+    rf"|[\w ]{{0,30}}(?:could|might|may) be(?: either)?(?:{_OR}|{_MARK}|{ANY})*+\.?"
+)
+# Options with only marks, "or" and "and" between them. One that goes on as a sentence starts the reasons instead.
+_LIST = pattern(
+    rf"(?m)^(?:- )?{ANY}(?:(?:{_OR}|(?!\n\n){_BREAK}){{0,9}}+{ANY}){{1,26}}(?={_BREAK}{{0,5}}$)"
+    rf"|{ANY}(?:(?:(?:{_OR}|{_MARK}){{0,9}}+{ANY}){{1,26}}+(?! (?!because|since|as\b|are (?:both|correct))\w))?"
+)
+_ADVERBS = r"(?:,? (?:\w+ly|most|more|therefore|thus|then|indeed|still)\b,?){0,3}"
+_IS = rf"{_ADVERBS} (?:is|are|(?:would|should|must|will|to) be){_ADVERBS}"
+_LEAD_IN = rf"(?:{_BREAK}|\b(?:the|option|choice|letter|either|both)\b){{0,14}}\Z"
+_ANSWER = r"(?:answers?|(?:correct|best|right|final|my|likely|appropriate|accurate|closest) (?:option|choice|letter)s?)"
+_ANNOUNCES = pattern(
+    rf"(?:\b{_ANSWER}(?:(?: [^.\n,]{{1,90}}?)??{_IS}|[\"']? ?[:=\n-])"
+    r"|(?:\A|\n)(?:answer|(?:option|choice) ?:)|\"(?:option|choice|letter)\":"
+    rf"|\b(?:i|we)(?:'d|'ll| would| will)? (?:pick|choose|chose|select|say|guess|go with|answer)"
+    rf"|答案(?:应该)?[是为:]?|(?<!不)选择?){_LEAD_IN}"
+)
+_POINTS_TO = pattern(
+    rf"(?:(?<!\bso){_IS}|\b(?:it's|so|thus|therefore|hence|leaves|actually|probably|i think)){_LEAD_IN}"
 )
 _PRAISED = pattern(
-    rf"{_CLOSES}(?: (?:is|seems|would be) (?:the |my )?(?:most )?(?:correct|right|best|answer|accurate|likely)\b"
-    r"(?! (?:only|if|about|in|that)\b)| ?是?正确)"
+    r" (?:is|are|seems|would be) (?:both |the |my )?(?:most )?(?:correct|right|best|answer)\b"
+    r"(?! (?:only|if|about|in|that)\b)| ?是?正确"
 )
-_REJECTED = pattern(rf"{_CLOSES} ?(?:[:.-] )?(?:(?:is|are|seems) )?(?:not\b|\w+n't|wrong|incorrect|false|不|错)")
-_LEADS = pattern(rf"[\s#>-]*{_OPENS}(?:{_NOUN}|it is|it's|i think(?: it is| it's)?)?{_OPENS}")
-_ENDS = pattern(r"""["')\]}>]|[.:,;!。、<]| ?(?:\n|\Z|[(-])| (?:because|since|as|因为)\b""")
-_VERB = pattern(r" (?:is|are|was|and|or|but|seems|would|does|because|since)\b")
-_JOINS = pattern(r"""(?:[\s,;/&+|、.。"'()\[\]-]|\b(?:and|or|option|maybe|possibly|perhaps)\b|或者?|和)*""")
-_LIST_GOES_ON = pattern(r"\W? (?:or|and)\b(?! \(?[a-z]\)? \w)")
-_SUBJECT = pattern(rf"{_CLOSES}\.? (?:is|are|was|would|could|might|may|seems|looks|sounds|does|cannot|\w+n't)\b")
-_APPROVED = pattern(rf"{_CLOSES}[:.]? (?:- )?(?:fits|matches|yes\b|correct\b|true\b)")
-_RETRACTED = pattern(r"\b(?:no,? wait|wait[,.!] (?:no|actually)|correction:|on second thoughts?)")
-_RIVAL = pattern(r"\b(?:or|also|too|as well|either|both|equally|better)\b|或|也")
-_LABELS = pattern(rf"(?:\A|[\n.;,:] ?|\n- ){_OPENS}(?:option )?\Z")
+_REJECTED = pattern(
+    r"[.:]? ?(?:- )?(?:(?:is|are|seems|does) )?(?:not\b|\w+n't|wrong|incorrect|false|no[.\n]|no\Z|不|错)"
+)
+_ENDS = pattern(r"""["')\]>*]* ?(?:[.:,;!。、<}(\n]|\Z|- |(?:because|since|as|which|and (?:i|it|this|that))\b|因为)""")
+_NO_REASON = pattern(r"\.?\s++(?:[^.\n]*:\s++)?(?:the )?answer(?: is|:)\W*+")
+_MORE_QUESTIONS = pattern(r"\b(?:all|other|next) (?:the )?(?:answers|questions?)\b|\nq(?:uestion)?:")
+_RETHINKS = pattern(rf"(?:[.,!\n-] ?|\b(?:but|no) )(?:{said.SECOND_THOUGHT.pattern})")
+_OFFERS = pattern(
+    rf"(?:\b(?:also(?: be)?|maybe|perhaps|possibly)|(?:\A|[,.\n(] ?)or|或者?) ?{named(last=By.BOTH)}"
+    rf"|{named(last=By.BOTH)}(?: (?:is|\w+ould|may|might|seems|fits|be)){{0,2}} (?:also|too|as well|equally|better)"
+)
+_CONCLUDES = pattern(r"(?:so|therefore|thus|hence|overall|in (?:conclusion|summary))\b|因此|所以|综上")
+_TURNS = pattern(r"\b(?:so|therefore|thus|hence|leaves|actually|wait|but it)\b|因此|所以")
+_RUNNER_UP = pattern(
+    r"\b(?:second|next|(?:an)?other|alternative|possible|previous|initial|earlier)"
+    r"(?:[ -]\w+)? (?:answer|option|choice)"
+)
+_SUPPOSES = pattern(r"\b(?:if|had|were|without|unless|otherwise)\b(?! (?:i had )?to\b)")
+_EXPLAINS = pattern(r"this (?:is|can be) (?:because|evident|\w+ed)\b")
+_APPROVES = pattern(r"\b(?:most|best|closest|same|match\w*|fits?|corresponds?)\b")
+_AGAINST = pattern(
+    r"\b(?:(?:least|less) (?:likely|similar|\w+ble)|contradicts?|impossible|implausible|inconsistent|or)\b|或"
+)
+_CLAUSE = pattern(r";|\b(?:but|so|however|because|since)\b")
+_ASIDE = pattern(
+    r"(?:\b(?:while|whereas|(?:al)?though|than|instead of|opposed to|compared to)"
+    r"|(?:,|\band) not|(?<= )if)\b[^,]*"
+)
+_NO_OPTION = pattern(r"\bnone of the (?:\w+ )?(?:above|options|choices)\b")
 
 
-class _Mention(NamedTuple):
-    option: int
+class _Statement(NamedTuple):
+    """A place where a reply gives one option, or several, as its answer."""
+
+    mentions: str
     left: int
     right: int
-    marked: bool
-    """Whether brackets or a word such as "option" show that it is no ordinary letter."""
+    is_announced: bool
 
 
 def read_choice(reply: str, options: Sequence[str]) -> int:
-    """The index of the one option that a reply picks, by its letter or its text. Raises Unsure otherwise."""
-    text = answer_text(reply)
-    alone = re.fullmatch(r"\W*([A-Za-z])\W*", text)
-    if alone and (index := ascii_uppercase.index(alone[1].upper())) < len(options):
+    """The index of the one option that a reply picks, by its letter or its text.
+
+    Raises NoAnswer if it plainly picks none or several, and Unsure if the rules cannot tell.
+    """
+    text = said.answer_text(reply)
+    if (alone := re.fullmatch(r"[ (\[]*+([A-Z])[.)\]]*+", text)) and (index := ord(alone[1]) - ord("A")) < len(options):
         return index
-    if len(same := [index for index, option in enumerate(options) if _unlettered(option, index) == text]) == 1:
-        return same[0]
-    texts = [words(_unlettered(option, index)) for index, option in enumerate(options)]
-    if texts.count(said := words(text)) == 1 and not re.match(r"\W*[A-Z][.):] ", text):
-        return texts.index(said)
-    mentions = _mentions(text, options)
-    picked = _stated(text, mentions) or _leading(text, mentions) or _only(text, mentions)
-    if picked is None:
-        if any(mention.marked for mention in mentions) or len(mentions) > 1:
-            raise Unsure("names options without picking one")
-        return _by_text(text, texts)
-    if picked.option >= len(options):
-        raise Unsure(f"there is no option {ascii_uppercase[picked.option]}")
-    following = words(text[picked.right :].partition("\n")[0])
-    if following in texts and following != texts[picked.option]:
+    texts = [own_text(option, index) for index, option in enumerate(options)]
+    if texts.count(quoted := text.rstrip(".。")) == 1:
+        return texts.index(quoted)
+    prose = _without_echo(masked(text, texts), len(texts))
+    if len(_options(prose)) > 1 and _ONLY_ANSWERS.fullmatch(prose) and not said.settles(text):
+        raise _several(prose, texts)
+    if picked := _stated(prose, texts) or _favoured(prose, texts):
+        return _checked(picked, texts)
+    if len(text) < 300 and (same := [words(own) for own in texts]).count(quoted_words := words(text)) == 1:
+        return same.index(quoted_words)
+    if _MENTION.search(prose) or any(map(_declines, texts)):
+        raise Unsure("picks no option")
+    said.check_not_guesses(text)
+    if _NO_OPTION.search(sentences(text)[-1]):
+        raise NoAnswer("rejects every option")
+    raise said.no_reading(text, "names no option")
+
+
+def _options(text: Iterable[str]) -> set[int]:
+    return set(map(option_of, _MENTION.findall("".join(text))))
+
+
+def _several(listed: str, texts: Sequence[str], goes_on: bool = False) -> Unsure:
+    """Several options are no answer, unless the reply may yet choose, or one option joins them: "red and blue"."""
+    mentions = _MENTION.findall(listed)
+    named_texts = [texts[option_of(m)] for m in mentions if kind_of(m) is By.TEXT]
+    parts = {"and", *words(" ".join(named_texts or [ascii_uppercase[option_of(m)] for m in mentions]))}
+    is_joined = " and " in listed and any(parts <= set(words(own)) for own in texts)
+    return (Unsure if goes_on or is_joined else NoAnswer)("gives several options as its answer")
+
+
+def _declines(option: str) -> bool:
+    """Whether a refusal may be a way to pick this option, as with "Unable to answer"."""
+    return said.only_refuses(option) or bool(
+        re.match(r"(?i)(?:not|none|no|neither|insufficient) |can(?:not|'t)", option)
+    )
+
+
+def _without_echo(prose: str, count: int) -> str:
+    """The reply without its copy of the whole list of options."""
+    echo = f"{_BREAK}{{0,9}}".join(chr(By.BOTH + index) for index in range(count))
+    rest, copies = re.subn(rf"{echo}\.?", "\n", prose) if count > 1 else (prose, 0)
+    if copies and not _MENTION.search(rest) and all(part.endswith(("?", ":")) for part in sentences(rest)):
+        raise NoAnswer("repeats the options")
+    return rest.strip()
+
+
+def _checked(picked: str, texts: Sequence[str]) -> int:
+    index, kind = option_of(picked), kind_of(picked)
+    if kind is By.CLASH:
         raise Unsure("gives the letter of one option and the text of another")
-    return picked.option
-
-
-def _unlettered(option: str, index: int) -> str:
-    return re.sub(rf"\A\s*\(?{ascii_uppercase[index % 26]}[.):]\s+", "", option)
-
-
-def _mentions(text: str, options: Sequence[str]) -> list[_Mention]:
-    """The letters that may stand for options. Those inside a quoted option's text do not."""
-    quoted = [
-        found.span()
-        for index, option in enumerate(options)
-        if len((own := _unlettered(option, index).strip(" .")).split()) > 1
-        for found in re.finditer(rf"(?<!\w){re.escape(own)}(?!\w)", text, re.IGNORECASE)
-    ]
-    mentions = []
-    for found in _LETTER.finditer(text):
-        letter, (left, right) = found[0], found.span()
-        index = ascii_uppercase.index(letter.upper())
-        if index > len(options) or any(start <= left < end for start, end in quoted):
-            continue
-        before, closed = text[max(0, left - 20) : left], _ENDS.match(text, right)
-        bracketed = text[right : right + 1] in (")", "]") or (before.endswith("(") and bool(closed))
-        may_be_word = letter in "AI" or letter.islower()
-        named = bool(_NAMED.search(before))
-        if closed or not may_be_word or _VERB.match(text, right) or (named and letter.isupper()):
-            mentions.append(_Mention(index, left, right, bracketed or named))
-        elif re.match(r" [A-Z]\b", text[right : right + 3]) or re.match(r" [b-h]\b", text[right : right + 3]):
-            mentions.append(_Mention(index, left, right, False))
-        if len(mentions) > 200:
-            raise Unsure("names options without picking one")
-    return mentions
-
-
-def _is_listed(text: str, mention: _Mention, mentions: Sequence[_Mention]) -> bool:
-    """Whether only a comma, an "or" or the like lies between it and another option."""
-    for other in mentions:
-        first, second = sorted((mention, other), key=lambda one: one.left)
-        between = text[first.right : second.left]
-        if other.option != mention.option and _JOINS.fullmatch(between):
-            starts_reason = re.search(r"[.,;。\n]", between) and re.match(r"\W? \w", text[second.right :][:4])
-            if (
-                not starts_reason
-                or re.search(r"\w", between.lower().replace("option", ""))
-                or _LIST_GOES_ON.match(text, second.right)
-            ):
-                return True
-    return False
-
-
-def _stated(text: str, mentions: Sequence[_Mention]) -> _Mention | None:
-    """The option that the reply calls its answer. Of several, one called final counts."""
-    stated = []
-    for mention in mentions:
-        before, after = sentence_around(text, mention.left, mention.right)
-        cue = _PICKS.search(text, max(0, mention.left - 90), mention.left)
-        praised = _PRAISED.match(text, mention.right)
-        if not (cue or praised) or _REJECTED.match(text, mention.right) or after.endswith("?"):
-            continue
-        clause = re.split(r"[,;]|\b(?:but|so)\b", before)[-1]
-        if DENIAL.search(clause) or DOUBT.search(clause) or re.search(r"(?i)\bif\b", before):
-            continue
-        if _is_listed(text, mention, mentions):
-            raise Unsure("picks several options")
-        stated.append((mention, "final" in text[max(0, mention.left - 30) : mention.left].lower()))
-    if not stated:
-        return None
-    last, is_final = stated[-1]
-    if not is_final and len({mention.option for mention, _ in stated}) > 1:
-        raise Unsure("picks several options")
-    _check_rivals(text, last, mentions)
-    return last
-
-
-def _leading(text: str, mentions: Sequence[_Mention]) -> _Mention | None:
-    """The letter that opens the reply, unless it opens a list of the options."""
-    if not mentions or not _LEADS.fullmatch(text, 0, (first := mentions[0]).left):
-        return None
-    if not _ENDS.match(text, first.right) or _SUBJECT.match(text, first.right) or text.startswith("?", first.right + 1):
-        return None
-    style = text[first.right : first.right + 1]
-    labels = [
-        other
-        for other in mentions
-        if other.option != first.option
-        and text[other.right : other.right + 1] == style
-        and not _REJECTED.match(text, other.right)
-        and not _VERB.match(text, other.right + 1)
-        and (other.option == first.option + 1 or _LABELS.search(text, max(0, other.left - 12), other.left))
-        and not DENIAL.search(sentence_around(text, other.left, other.right)[0][-15:])
-    ]
-    if labels or _is_listed(text, first, mentions):
-        raise Unsure("lists several options")
-    _check_rivals(text, first, mentions)
-    return first
-
-
-def _only(text: str, mentions: Sequence[_Mention]) -> _Mention | None:
-    """The one option that is named, in sentences that neither deny nor doubt it."""
-    if len({mention.option for mention in mentions}) != 1:
-        return None
-    mention = mentions[-1]
-    before, after = sentence_around(text, mention.left, mention.right)
-    on_its_own = not re.search(r"\w", before) and _ENDS.match(text, mention.right)
-    doubted = any(word.search(before + after) for word in (DENIAL, DOUBT)) or after.endswith("?")
-    # What else a sentence says of its subject may be anything: "Option B is impossible".
-    is_subject = re.match(rf"{_CLOSES} [a-z]", after) and not _APPROVED.match(after)
-    return mention if (mention.marked or on_its_own) and not doubted and not is_subject else None
-
-
-def _check_rivals(text: str, picked: _Mention, mentions: Sequence[_Mention]) -> None:
-    if _RETRACTED.search(text, picked.right):
-        raise Unsure("takes its answer back")
-    for other in mentions:
-        if other.left > picked.left and other.option != picked.option and not _REJECTED.match(text, other.right):
-            before, after = sentence_around(text, other.left, other.right)
-            offered = _RIVAL.search(before[-25:] + after[:25]) or DOUBT.search(before[-25:]) or _APPROVED.match(after)
-            if SECOND_THOUGHT.search(text, picked.right, other.left) or (offered and not DENIAL.search(before + after)):
-                raise Unsure("picks one option and then offers another")
-
-
-def _by_text(text: str, texts: Sequence[list[str]]) -> int:
-    """The one option whose text the reply holds, if a clause ends with it and nothing else denies or doubts it."""
-    said = f" {' '.join(words(text))} "
-    held = {index: phrase for index, own in enumerate(texts) if own and (phrase := f" {' '.join(own)} ") in said}
-    if not held:
-        raise Unsure("names no option")
-    index = max(held, key=lambda index: len(held[index]))
-    rest = said.replace(held[index], " ")
-    if texts.count(texts[index]) > 1 or any(phrase in rest for phrase in held.values()):
-        raise Unsure("holds the text of several options")
-    clauses = (f" {' '.join(words(clause))} " for clause in re.split(r"[.,;!。\n](?!\d)| because ", text))
-    ends_clause = said.endswith(held[index]) or any(clause.endswith(held[index]) for clause in clauses)
-    rest = rest.replace("n t ", " not ")
-    if not ends_clause or "?" in text or any(word.search(rest) for word in (DENIAL, DOUBT, _RIVAL)):
-        raise Unsure("holds an option's text without picking it")
+    if kind is By.TEXT and [own.lower() for own in texts].count(texts[index].lower()) > 1:
+        raise Unsure("gives a text that several options have")
+    if index >= len(texts):
+        raise (Unsure if _is_quoted(index, texts) else NoAnswer)(f"there is no option {ascii_uppercase[index]}")
     return index
+
+
+def _is_quoted(index: int, texts: Sequence[str]) -> bool:
+    """Whether a letter may stand for another option's text: "X" for "point X", or "Y" for "yes"."""
+    letter = re.compile(rf"\b{ascii_uppercase[index]}(?:(?! \w)\b|(?<=[yntf])(?:es|o|rue|alse)\Z)", re.IGNORECASE)
+    return any(letter.search(own) for other, own in enumerate(texts) if other != index)
+
+
+def _statements(prose: str, texts: Sequence[str]) -> list[_Statement]:
+    statements: list[_Statement] = []
+    start, end = len(prose) - len(prose.lstrip(_BLANK)), len(prose.rstrip(_BLANK))
+    for found in _LIST.finditer(prose):
+        (left, right), mentions = found.span(), "".join(_MENTION.findall(found[0]))
+        before, after = said.sentence_around(prose, left, right)
+        lead, kind, option = prose[max(0, left - 130) : left], kind_of(mentions[-1]), option_of(mentions[0])
+        opens, closes, ends = left <= start, right >= end, bool(_ENDS.match(prose, right))
+        is_labelled = kind in (By.LABEL, By.BOTH)
+        is_cued = bool((ends or is_labelled) and _ANNOUNCES.search(lead))
+        is_alone = closes and not before.strip(_BLANK) and (opens or kind is not By.TEXT)
+        if is_alone and kind is By.BOTH and prose.count(mentions[0]) == 1:  # a walk through the options, cut off?
+            is_alone = not re.search(rf"(?m)^(?:- )?(?:{chr(ord(mentions[0]) - 1)}|{ANY}.*\n(?:- )?\Z)", prose[:left])
+        if not (is_cued or is_alone):
+            is_doubtful = kind is By.LETTER and (_is_quoted(option, texts) or not (closes or len(before) >= left))
+            leads = opens and (ends or (is_labelled and not re.match(r" [a-z]", after))) and not _walks(prose, option)
+            is_named = _PRAISED.match(after) or (ends and not is_doubtful and _POINTS_TO.search(lead))
+            is_named = is_named and kind is not By.TEXT
+            if option >= len(texts) or not (leads or is_named) or _REJECTED.match(prose, right):
+                continue
+        clause = re.split(r"[,;]|(?<!answer):|\b(?:but|so)\b", before)[-1]
+        is_supposed = after.endswith("?") or (statements and "would" in clause and _SUPPOSES.search(before + after))
+        if not is_supposed and not any(word.search(clause) for word in (DENIAL, DOUBT, _RUNNER_UP)):
+            statements.append(_Statement(mentions, left, right, is_cued or is_alone))
+    return statements
+
+
+def _walks(prose: str, first: int) -> bool:
+    """Whether a reply that opens with A goes on to speak of B in the same way."""
+    second = "".join(chr(kind + 1) for kind in (By.LETTER, By.LABEL, By.BOTH))
+    follows = re.search(rf"(?:\n|[.;] )(?:- )?[{second}](?! (?:is|and)\b)", prose)
+    return first == 0 and follows is not None and not _REJECTED.match(prose, follows.end())
+
+
+def _stated(prose: str, texts: Sequence[str]) -> str | None:
+    """The mention in the reply's last statement of its answer."""
+    if not (statements := _statements(prose, texts)):
+        return None
+    last = statements[-1]
+    picked, rest = _options(last.mentions), prose[last.right :]
+    concludes = len(sentences(rest)) <= 1 and _TURNS.search(said.sentence_around(prose, last.left, last.right)[0])
+    if not (last.is_announced or concludes) and _options(each.mentions for each in statements) != picked:
+        raise Unsure("speaks for several options")
+    is_final = "final" in prose[: last.left][-30:].lower()
+    for first, second in pairwise(() if is_final else statements):
+        between = prose[first.right : second.left]
+        changes = (
+            first.is_announced and len(first.mentions) == 1 and _options(first.mentions) != _options(second.mentions)
+        )
+        if changes and (_NO_REASON.fullmatch(between) or _MORE_QUESTIONS.search(between)):
+            raise Unsure("gives several answers, perhaps to questions of its own")
+    if len(picked) > 1:
+        raise _several(prose[last.left : last.right], texts, goes_on=bool(re.search(f"{ANY}|former|latter", rest)))
+    rethought = _RETHINKS.split(rest, maxsplit=1)[1:]
+    rivals = [m for part in sentences("".join(rethought)) for m in _spoken_for(part, texts)]
+    rivals += [offer[0] for part in sentences(rest) if not DENIAL.search(part) for offer in _OFFERS.finditer(part)]
+    if _options(rivals) - picked or any(_ANNOUNCES.search(part[-40:]) for part in _NO_OPTION.split(rest)[:-1]):
+        raise Unsure("picks one option and then offers another, or none")
+    return last.mentions[0]
+
+
+def _spoken_for(sentence: str, texts: Sequence[str]) -> list[str]:
+    """The options that a sentence names without denying or doubting them. A letter counts for more than a text."""
+    found = []
+    for clause in () if sentence.endswith("?") else _CLAUSE.split(_ASIDE.sub("", sentence)):
+        if not any(word.search(clause) for word in (DENIAL, DOUBT, _AGAINST)):
+            found += [at[0] for at in _MENTION.finditer(clause) if _is_meant(at[0], clause[at.end() :][:80], texts)]
+    return [mention for mention in found if kind_of(mention) is not By.TEXT] or found
+
+
+def _is_meant(mention: str, after: str, texts: Sequence[str]) -> bool:
+    """A number may be a step of the working, "no" may be a denial, and anything may be said of "option B"."""
+    kind, option = kind_of(mention), option_of(mention)
+    if kind is By.TEXT and (texts[option].lower() == "no" or not re.search(r"[^\W\d]{2}|[一-鿿]", texts[option])):
+        return bool(re.match(r"(?: times)?(?:[,;.!。](?! ?\d)| ?\Z)", after))
+    if kind is By.LABEL:
+        return option < len(texts) and bool(not re.match(r" [a-z]", after) or _APPROVES.search(after))
+    return kind is not By.LETTER
+
+
+def _favoured(prose: str, texts: Sequence[str]) -> str | None:
+    """The one option that the reply concludes with, or else closes or opens with."""
+    parts = sentences(prose)
+    spoken = [_spoken_for(part, texts) for part in parts]
+    conclusion = [index for index, part in enumerate(parts) if _CONCLUDES.match(part)][-1:]
+    for index in (*conclusion, len(parts) - 1, 0) if parts else ():
+        if len(picked := _options(spoken[index])) != 1:
+            continue
+        mention = spoken[index][0]
+        is_text = kind_of(mention) is By.TEXT
+        if is_text and texts[option_of(mention)][0].isdigit() and re.search(r"\d", prose.rpartition(mention)[2]):
+            continue
+        if is_text and any(other > index and said.refuses(parts[other]) for other in conclusion):
+            continue
+        is_explained = index == 0 and _EXPLAINS.match("".join(parts[1:2]))
+        if is_explained or (_APPROVES.search(parts[index]) and (index == 0 or not is_text)):
+            others = [spoken[other] for other in conclusion]
+        else:
+            others = spoken[index if index in conclusion else 0 :]
+        if _options(m for found in others for m in found if is_text or kind_of(m) is not By.TEXT) <= picked:
+            return mention
+    return None
