@@ -58,6 +58,11 @@ CHOICES = {
         "Answer: C, not A.",
         "答案是C。",
         "B. Actually, C.",
+        "The one that is not shown is \\boxed{C}.",
+        "Answer: C 2 tablets",
+        "Answer: (C) B > 0",
+        "The answer is C.\nQuestion: Who barks?\nThe answer is B.",
+        "The options are:\n- A. A red car: parked\n- B. The dog: asleep\n\nSo it is (C) Vitamin B tablets in his hand.",
         "That rules out option D.\n\nC",
         "Maybe A. The answer is C.",
         "Answer: C\nThe second best answer is B.",
@@ -90,6 +95,7 @@ CHOICES = {
         "",
         "<think>The answer is B",
         "It could be A or B.",
+        "The answer is (A) or (B) depending on the light.",
         "Both A and C are correct.",
         "\\boxed{A} \\boxed{B}",
         '{"answer": ["A", "C"]}',
@@ -100,7 +106,8 @@ CHOICES = {
     None: [
         "B. It could also be C.",
         "Answer: C. The runner-up is B.",
-        "The answer is C.\nQuestion: Who barks?\nThe answer is B.",
+        "The answer is (B) if it barks, otherwise (C).",
+        "Which of them (A, B, C, D) fits is hard to see.",
         "The answer is B or C. I lean to the latter.",
         "The answer is B. Final answer: none of the above",
         "Let me check each.\nA. A red car\nIt is never seen.\nB. The dog",
@@ -270,6 +277,7 @@ def test_yes_or_no(reply, verdict):
 )
 def test_hedging_and_refusing_never_pay(reply):
     assert reading(read_choice, reply, ["1", "2", "Yes", "No"]) == WRONG
+    assert reading(read_choice, reply.replace("Yes\nD. No", "0\nD. 3"), ["1", "2", "0", "3"]) == WRONG
     assert reading(read_count, reply) == WRONG
     assert reading(read_yes_no, reply) == WRONG
 

@@ -20,15 +20,16 @@ _MARK = r"""[ "'()\[\]{}<>*#,;:=、/&+|\\-]"""
 _BREAK = rf"(?:{_MARK}|[.!。\n])"
 _OR = r"(?:\b(?:or|and|maybe|possibly|perhaps)\b(?: final answer:)?|或者?|和|, final answer:)"
 _BLANK = f"{punctuation} \n。、\u200b"
-_STRAY = rf"(?:{_BREAK}|\b(?:yes|no|\d++)\b)*+"
+_STRAY = rf"(?<!{ANY}[.:] )(?<!{named(By.LABEL, By.BOTH)} )\b(?:yes|no|\d++)\b"  # unless it is a verdict: "A: no"
 _ONLY_ANSWERS = pattern(
-    rf"{_STRAY}(?:{_OR}|{_BREAK}|{ANY}|\b(?:the|final|answer(?: is)?|either|both)\b)*+{_STRAY}"
+    rf"(?!.*[<>=] ?\d)(?:{_OR}|{_BREAK}|{ANY}|{_STRAY}|\b(?:the|final|answer(?: is)?|either|both)\b)*+"
     rf"|[\w ]{{0,30}}(?:could|might|may) be(?: either)?(?:{_OR}|{_MARK}|{ANY})*+\.?"
 )
 # Options with only marks, "or" and "and" between them. One that goes on as a sentence starts the reasons instead.
 _LIST = pattern(
     rf"(?m)^(?:- )?{ANY}(?:(?:{_OR}|(?!\n\n){_BREAK}){{0,9}}+{ANY}){{1,26}}(?={_BREAK}{{0,5}}$)"
-    rf"|{ANY}(?:(?:(?:{_OR}|{_MARK}){{0,9}}+{ANY}){{1,26}}+(?! (?!because|since|as\b|are (?:both|correct))\w))?"
+    rf"|{ANY}(?:(?:(?:{_OR}|{_MARK}){{0,9}}+{ANY}){{1,26}}+(?! (?!because|since|as\b|are (?:both|correct))\w| ?[<>=^])"
+    rf"|(?:, {ANY}){{0,26}},? or {ANY})?"
 )
 _ADVERBS = r"(?:,? (?:\w+ly|most|more|therefore|thus|then|indeed|still)\b,?){0,3}"
 _IS = rf"{_ADVERBS} (?:is|are|(?:would|should|must|will|to) be){_ADVERBS}"
@@ -36,8 +37,8 @@ _LEAD_IN = rf"(?:{_BREAK}|\b(?:the|option|choice|letter|either|both)\b){{0,14}}\
 _ANSWER = r"(?:answers?|(?:correct|best|right|final|my|likely|appropriate|accurate|closest) (?:option|choice|letter)s?)"
 _ANNOUNCES = pattern(
     rf"(?:\b{_ANSWER}(?:(?: [^.\n,]{{1,90}}?)??{_IS}|[\"']? ?[:=\n-])"
-    r"|(?:\A|\n)(?:answer|(?:option|choice) ?:)|\"(?:option|choice|letter)\":"
-    rf"|\b(?:i|we)(?:'d|'ll| would| will)? (?:pick|choose|chose|select|say|guess|go with|answer)"
+    r"|(?:\A|\n)(?:answer|(?:option|choice|solution) ?:)|\"(?:option|choice|letter)\":"
+    rf"|\b(?:i|we|let's)(?:'d|'ll| would| will)? (?:pick|choose|chose|select|say|guess|go with|answer)"
     rf"|答案(?:应该)?[是为:]?|(?<!不)选择?){_LEAD_IN}"
 )
 _POINTS_TO = pattern(
@@ -51,11 +52,13 @@ _REJECTED = pattern(
     r"[.:]? ?(?:- )?(?:(?:is|are|seems|does) )?(?:not\b|\w+n't|wrong|incorrect|false|no[.\n]|no\Z|不|错)"
 )
 _ENDS = pattern(r"""["')\]>*]* ?(?:[.:,;!。、<}(\n]|\Z|- |(?:because|since|as|which|and (?:i|it|this|that))\b|因为)""")
+_IS_SUBJECT = pattern(r" ?[=+×*/^']| (?:is|are|was|\w+ould|can|has|does|if|only|when)\b")
 _NO_REASON = pattern(r"\.?\s++(?:[^.\n]*:\s++)?(?:the )?answer(?: is|:)\W*+")
-_MORE_QUESTIONS = pattern(r"\b(?:all|other|next) (?:the )?(?:answers|questions?)\b|\nq(?:uestion)?:")
+_MORE_QUESTIONS = pattern(r"\b(?:all|other|next) (?:the )?(?:answers|questions?)\b")
+_NEXT_QUESTION = pattern(r"\n(?:q|question|hint):")
 _RETHINKS = pattern(rf"(?:[.,!\n-] ?|\b(?:but|no) )(?:{said.SECOND_THOUGHT.pattern})")
 _OFFERS = pattern(
-    rf"(?:\b(?:also(?: be)?|maybe|perhaps|possibly)|(?:\A|[,.\n(] ?)or|或者?) ?{named(last=By.BOTH)}"
+    rf"(?:\b(?:also(?: be)?|maybe|perhaps|otherwise)|(?:\A|[,.\n(] ?)or|或者?) ?{named(last=By.BOTH)}"
     rf"|{named(last=By.BOTH)}(?: (?:is|\w+ould|may|might|seems|fits|be)){{0,2}} (?:also|too|as well|equally|better)"
 )
 _CONCLUDES = pattern(r"(?:so|therefore|thus|hence|overall|in (?:conclusion|summary))\b|因此|所以|综上")
@@ -68,7 +71,7 @@ _SUPPOSES = pattern(r"\b(?:if|had|were|without|unless|otherwise)\b(?! (?:i had )
 _EXPLAINS = pattern(r"this (?:is|can be) (?:because|evident|\w+ed)\b")
 _APPROVES = pattern(r"\b(?:most|best|closest|same|match\w*|fits?|corresponds?)\b")
 _AGAINST = pattern(
-    r"\b(?:(?:least|less) (?:likely|similar|\w+ble)|contradicts?|impossible|implausible|inconsistent|or)\b|或"
+    r"\b(?:(?:least|less) (?:likely|similar|\w+ble)|contradicts?|impossible|inconsistent|other hand|or)\b|或"
 )
 _CLAUSE = pattern(r";|\b(?:but|so|however|because|since)\b")
 _ASIDE = pattern(
@@ -101,13 +104,14 @@ def read_choice(reply: str, options: Sequence[str]) -> int:
     prose = _without_echo(masked(text, texts), len(texts))
     if len(_options(prose)) > 1 and _ONLY_ANSWERS.fullmatch(prose) and not said.settles(text):
         raise _several(prose, texts)
+    if not re.search(named(last=By.CLASH), prose):
+        if len(text) < 300 and (same := [words(own) for own in texts]).count(quoted_words := words(text)) == 1:
+            return same.index(quoted_words)
+        said.check_not_guesses(text)
     if picked := _stated(prose, texts) or _favoured(prose, texts):
         return _checked(picked, texts)
-    if len(text) < 300 and (same := [words(own) for own in texts]).count(quoted_words := words(text)) == 1:
-        return same.index(quoted_words)
     if _MENTION.search(prose) or any(map(_declines, texts)):
         raise Unsure("picks no option")
-    said.check_not_guesses(text)
     if _NO_OPTION.search(sentences(text)[-1]):
         raise NoAnswer("rejects every option")
     raise said.no_reading(text, "names no option")
@@ -168,35 +172,43 @@ def _statements(prose: str, texts: Sequence[str]) -> list[_Statement]:
         lead, kind, option = prose[max(0, left - 130) : left], kind_of(mentions[-1]), option_of(mentions[0])
         opens, closes, ends = left <= start, right >= end, bool(_ENDS.match(prose, right))
         is_labelled = kind in (By.LABEL, By.BOTH)
-        is_cued = bool((ends or is_labelled) and _ANNOUNCES.search(lead))
+        is_whole = ends or is_labelled or (kind is By.LETTER and not _IS_SUBJECT.match(after))
+        is_cued = bool(is_whole and _ANNOUNCES.search(lead))
         is_alone = closes and not before.strip(_BLANK) and (opens or kind is not By.TEXT)
         if is_alone and kind is By.BOTH and prose.count(mentions[0]) == 1:  # a walk through the options, cut off?
             is_alone = not re.search(rf"(?m)^(?:- )?(?:{chr(ord(mentions[0]) - 1)}|{ANY}.*\n(?:- )?\Z)", prose[:left])
         if not (is_cued or is_alone):
             is_doubtful = kind is By.LETTER and (_is_quoted(option, texts) or not (closes or len(before) >= left))
-            leads = opens and (ends or (is_labelled and not re.match(r" [a-z]", after))) and not _walks(prose, option)
-            is_named = _PRAISED.match(after) or (ends and not is_doubtful and _POINTS_TO.search(lead))
-            is_named = is_named and kind is not By.TEXT
-            if option >= len(texts) or not (leads or is_named) or _REJECTED.match(prose, right):
+            leads = opens and (ends or (is_labelled and not re.match(r" [a-z]", after)))
+            is_pointed_to = (ends or kind is By.BOTH) and not is_doubtful and _POINTS_TO.search(lead)
+            if not (leads or (kind is not By.TEXT and (is_pointed_to or _PRAISED.match(after)))):
+                continue
+            heads_walk = option == 0 and (opens or not before.strip(_BLANK)) and _walks(prose[right : right + 2000])
+            if option >= len(texts) or heads_walk or _REJECTED.match(prose, right):
                 continue
         clause = re.split(r"[,;]|(?<!answer):|\b(?:but|so)\b", before)[-1]
+        if clause.endswith("final answer: {"):  # a box counts whatever its sentence says, short of "not"
+            clause = "not" if clause.endswith("not final answer: {") else ""
         is_supposed = after.endswith("?") or (statements and "would" in clause and _SUPPOSES.search(before + after))
-        if not is_supposed and not any(word.search(clause) for word in (DENIAL, DOUBT, _RUNNER_UP)):
+        is_part = len(mentions) == 1 and clause.lower().endswith("both ")
+        if not (is_supposed or is_part) and not any(word.search(clause) for word in (DENIAL, DOUBT, _RUNNER_UP)):
             statements.append(_Statement(mentions, left, right, is_cued or is_alone))
     return statements
 
 
-def _walks(prose: str, first: int) -> bool:
-    """Whether a reply that opens with A goes on to speak of B in the same way."""
+def _walks(prose: str) -> bool:
+    """Whether the words after option A go on to speak of B in the same way."""
     second = "".join(chr(kind + 1) for kind in (By.LETTER, By.LABEL, By.BOTH))
     follows = re.search(rf"(?:\n|[.;] )(?:- )?[{second}](?! (?:is|and)\b)", prose)
-    return first == 0 and follows is not None and not _REJECTED.match(prose, follows.end())
+    return follows is not None and not _REJECTED.match(prose, follows.end())
 
 
 def _stated(prose: str, texts: Sequence[str]) -> str | None:
     """The mention in the reply's last statement of its answer."""
     if not (statements := _statements(prose, texts)):
         return None
+    if invented := _NEXT_QUESTION.search(prose, statements[0].right):  # a model that was not stopped asks itself more
+        prose, statements = prose[: invented.start()], [each for each in statements if each.left < invented.start()]
     last = statements[-1]
     picked, rest = _options(last.mentions), prose[last.right :]
     concludes = len(sentences(rest)) <= 1 and _TURNS.search(said.sentence_around(prose, last.left, last.right)[0])

@@ -40,10 +40,12 @@ _CAPITAL = re.compile(
 )
 _SMALL = re.compile(_ALONE.format(r"[a-z](?!\) [A-Z])(?=[.,:;)\]}\"'\n/]|\Z| (?:or|and|[a-z])\b)"), re.ASCII)
 _RUN = re.compile(r"(?:\A|(?<=nswer: )|(?<=nswer is ))[A-E]{2,5}(?=\.?\Z)")  # "ABCD"
-_ANNOUNCED_SMALL = re.compile(r"(?m)(?:(?<=nswer: [{(])|(?<=nswer: ))[a-z](?=\}|[.)]?$)")
+_ANNOUNCED_SMALL = re.compile(
+    r"(?m)(?:(?<=nswer: [{(])|(?<=nswer: )|(?<=nswer is )|(?<=nswer is \())[a-z](?=[})]|\.?$)"
+)
 _LABEL = pattern(
     rf"(?:(?:\b(?:option|choice)|选项) ?)?(?<!\w)[(\[]{{1,2}}({_LETTERED})[)\]]{{1,2}}"
-    rf"|(?:\b(?:option|choice)|选项) ?[\"']?({_LETTERED})[\"']?|(?<![^\s:])({_LETTERED})\)"
+    rf"|(?:\b(?:option|choice)|选项) ?[\"']?({_LETTERED})[\"']?|(?<![^\s:])(?<!, )(?<!or )(?<!and )({_LETTERED})\)"
 )
 _BRACKETED = re.compile(rf"\(({named(By.LABEL)})\)|\"({ANY})([.,]?)\"|'({ANY})'")
 _PAIR = re.compile(
@@ -68,7 +70,8 @@ def masked(text: str, texts: Sequence[str]) -> str:
     text = _RUN.sub(lambda found: " ".join(found[0]) if found[0] == "".join(sorted(set(found[0]))) else found[0], text)
     text = _ANNOUNCED_SMALL.sub(_letter, text)
     text, capitals = _CAPITAL.subn(_letter, text)
-    if not capitals and not any(re.search(r"\([a-z]\)", own) for own in texts):  # there, "(a)" is an event
+    # Elsewhere a small letter is a variable, or one of the events "(a)" and "(b)" that the options put in order.
+    if not capitals and len(text) < 80 and not any(re.search(r"\([a-z]\)", own) for own in texts):
         text = _SMALL.sub(_letter, text)
     text = _LABEL.sub(lambda found: chr(By.LABEL + option_of(found[found.lastindex or 0])), text)
     text = _BRACKETED.sub(lambda found: "".join(filter(None, found.groups())), text)

@@ -36,7 +36,7 @@ _FINDING = pattern(
 _GUESS = pattern(r"(?<![\d'/])\b(?:[a-z]|yes|no|\d++)\b|(?<=/)(?:[b-z]|yes|no)\b")
 _BETWEEN_GUESSES = pattern(r"\b(?:or|and|either|maybe|the|final|answer|is|options?)\b|或者?|和")
 _OPTIONS = re.compile(r"\(?A[.):] [^\n]*+(?:\n++\(?[B-Z][.):] [^\n]*+)++|AB(?:CD?E?)?\.?")
-_SENTENCE_END = re.compile(r"[.!?](?= |\Z)|[\n。]")
+_SENTENCE_END = re.compile(r"[.!?][\"”]?(?= |\Z)|[\n。]")
 
 
 @lru_cache(maxsize=256)  # most replies are one of a few letters
