@@ -4,18 +4,18 @@ The last statement of an answer counts. A reply that makes none must conclude or
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from string import ascii_uppercase, punctuation
 from typing import NamedTuple
 
 from avtempo.scoring import statements as said
-from avtempo.scoring.mentions import ANY, By, kind_of, masked, named, option_of, own_text
+from avtempo.scoring.leanings import favoured, spoken_for
+from avtempo.scoring.mentions import ANY, MENTION, By, kind_of, masked, named, option_of, options_in, own_text
 from avtempo.scoring.statements import DENIAL, DOUBT, sentences
 from avtempo.scoring.text import words
 from avtempo.scoring.times import NoAnswer, Unsure, pattern
 
-_MENTION = re.compile(ANY)
 _MARK = r"""[ "'()\[\]{}<>*#,;:=、/&+|\\-]"""
 _BREAK = rf"(?:{_MARK}|[.!。\n])"
 _OR = r"(?:\b(?:or|and|maybe|possibly|perhaps)\b(?: final answer:)?|或者?|和|, final answer:)"
@@ -31,6 +31,7 @@ _LIST = pattern(
     rf"|{ANY}(?:(?:(?:{_OR}|{_MARK}){{0,9}}+{ANY}){{1,26}}+(?! (?!because|since|as\b|are (?:both|correct))\w| ?[<>=^])"
     rf"|(?:, {ANY}){{0,26}},? or {ANY})?"
 )
+# The words around a mention that make it a statement of the answer.
 _ADVERBS = r"(?:,? (?:\w+ly|most|more|therefore|thus|then|indeed|still)\b,?){0,3}"
 _IS = rf"{_ADVERBS} (?:is|are|(?:would|should|must|will|to) be){_ADVERBS}"
 _LEAD_IN = rf"(?:{_BREAK}|\b(?:the|option|choice|letter|either|both)\b){{0,14}}\Z"
@@ -51,8 +52,12 @@ _PRAISED = pattern(
 _REJECTED = pattern(
     r"[.:]? ?(?:- )?(?:(?:is|are|seems|does) )?(?:not\b|\w+n't|wrong|incorrect|false|no[.\n]|no\Z|不|错)"
 )
-_ENDS = pattern(r"""["')\]>*]* ?(?:[.:,;!。、<}(\n]|\Z|- |(?:because|since|as|which|and (?:i|it|this|that))\b|因为)""")
+_ENDS = pattern(
+    r"""["')\]>*]* ?(?:[.:,;!。、<}(\n]|\Z|(?:because|since|as|which|and (?:i|it|this|that))\b|因为)"""
+    rf"|(?<!{named(By.TEXT)}) ?- "
+)
 _IS_SUBJECT = pattern(r" ?[=+×*/^']| (?:is|are|was|\w+ould|can|has|does|if|only|when)\b")
+# The words that decide between several statements.
 _NO_REASON = pattern(r"\.?\s++(?:[^.\n]*:\s++)?(?:the )?answer(?: is|:)\W*+")
 _MORE_QUESTIONS = pattern(r"\b(?:all|other|next) (?:the )?(?:answers|questions?)\b")
 _NEXT_QUESTION = pattern(r"\n(?:q|question|hint):")
@@ -61,23 +66,12 @@ _OFFERS = pattern(
     rf"(?:\b(?:also(?: be)?|maybe|perhaps|otherwise)|(?:\A|[,.\n(] ?)or|或者?) ?{named(last=By.BOTH)}"
     rf"|{named(last=By.BOTH)}(?: (?:is|\w+ould|may|might|seems|fits|be)){{0,2}} (?:also|too|as well|equally|better)"
 )
-_CONCLUDES = pattern(r"(?:so|therefore|thus|hence|overall|in (?:conclusion|summary))\b|因此|所以|综上")
 _TURNS = pattern(r"\b(?:so|therefore|thus|hence|leaves|actually|wait|but it)\b|因此|所以")
 _RUNNER_UP = pattern(
     r"\b(?:second|next|(?:an)?other|alternative|possible|previous|initial|earlier)"
     r"(?:[ -]\w+)? (?:answer|option|choice)"
 )
 _SUPPOSES = pattern(r"\b(?:if|had|were|without|unless|otherwise)\b(?! (?:i had )?to\b)")
-_EXPLAINS = pattern(r"this (?:is|can be) (?:because|evident|\w+ed)\b")
-_APPROVES = pattern(r"\b(?:most|best|closest|same|match\w*|fits?|corresponds?)\b")
-_AGAINST = pattern(
-    r"\b(?:(?:least|less) (?:likely|similar|\w+ble)|contradicts?|impossible|inconsistent|other hand|or)\b|或"
-)
-_CLAUSE = pattern(r";|\b(?:but|so|however|because|since)\b")
-_ASIDE = pattern(
-    r"(?:\b(?:while|whereas|(?:al)?though|than|instead of|opposed to|compared to)"
-    r"|(?:,|\band) not|(?<= )if)\b[^,]*"
-)
 _NO_OPTION = pattern(r"\bnone of the (?:\w+ )?(?:above|options|choices)\b")
 
 
@@ -102,46 +96,41 @@ def read_choice(reply: str, options: Sequence[str]) -> int:
     if texts.count(quoted := text.rstrip(".。")) == 1:
         return texts.index(quoted)
     prose = _without_echo(masked(text, texts), len(texts))
-    if len(_options(prose)) > 1 and _ONLY_ANSWERS.fullmatch(prose) and not said.settles(text):
+    if len(options_in(prose)) > 1 and _ONLY_ANSWERS.fullmatch(prose) and not said.settles(text):
         raise _several(prose, texts)
     if not re.search(named(last=By.CLASH), prose):
         if len(text) < 300 and (same := [words(own) for own in texts]).count(quoted_words := words(text)) == 1:
             return same.index(quoted_words)
         said.check_not_guesses(text)
-    if picked := _stated(prose, texts) or _favoured(prose, texts):
+    if picked := _stated(prose, texts) or favoured(prose, texts):
         return _checked(picked, texts)
-    if _MENTION.search(prose) or any(map(_declines, texts)):
+    if MENTION.search(prose) or any(map(_declines, texts)):
         raise Unsure("picks no option")
     if _NO_OPTION.search(sentences(text)[-1]):
         raise NoAnswer("rejects every option")
     raise said.no_reading(text, "names no option")
 
 
-def _options(text: Iterable[str]) -> set[int]:
-    return set(map(option_of, _MENTION.findall("".join(text))))
-
-
 def _several(listed: str, texts: Sequence[str], goes_on: bool = False) -> Unsure:
     """Several options are no answer, unless the reply may yet choose, or one option joins them: "red and blue"."""
-    mentions = _MENTION.findall(listed)
+    mentions = MENTION.findall(listed)
     named_texts = [texts[option_of(m)] for m in mentions if kind_of(m) is By.TEXT]
     parts = {"and", *words(" ".join(named_texts or [ascii_uppercase[option_of(m)] for m in mentions]))}
     is_joined = " and " in listed and any(parts <= set(words(own)) for own in texts)
-    return (Unsure if goes_on or is_joined else NoAnswer)("gives several options as its answer")
+    is_clash = len(mentions) == 2 and len(named_texts) == 1 and not re.search(_OR, listed)
+    return (Unsure if goes_on or is_joined or is_clash else NoAnswer)("gives several options as its answer")
 
 
 def _declines(option: str) -> bool:
     """Whether a refusal may be a way to pick this option, as with "Unable to answer"."""
-    return said.only_refuses(option) or bool(
-        re.match(r"(?i)(?:not|none|no|neither|insufficient) |can(?:not|'t)", option)
-    )
+    return said.only_refuses(option) or bool(re.match(r"(?i)(?:not?|none|neither|insufficient) |can(?:not|'t)", option))
 
 
 def _without_echo(prose: str, count: int) -> str:
     """The reply without its copy of the whole list of options."""
     echo = f"{_BREAK}{{0,9}}".join(chr(By.BOTH + index) for index in range(count))
     rest, copies = re.subn(rf"{echo}\.?", "\n", prose) if count > 1 else (prose, 0)
-    if copies and not _MENTION.search(rest) and all(part.endswith(("?", ":")) for part in sentences(rest)):
+    if copies and not MENTION.search(rest) and all(part.endswith(("?", ":")) for part in sentences(rest)):
         raise NoAnswer("repeats the options")
     return rest.strip()
 
@@ -167,7 +156,7 @@ def _statements(prose: str, texts: Sequence[str]) -> list[_Statement]:
     statements: list[_Statement] = []
     start, end = len(prose) - len(prose.lstrip(_BLANK)), len(prose.rstrip(_BLANK))
     for found in _LIST.finditer(prose):
-        (left, right), mentions = found.span(), "".join(_MENTION.findall(found[0]))
+        (left, right), mentions = found.span(), "".join(MENTION.findall(found[0]))
         before, after = said.sentence_around(prose, left, right)
         lead, kind, option = prose[max(0, left - 130) : left], kind_of(mentions[-1]), option_of(mentions[0])
         opens, closes, ends = left <= start, right >= end, bool(_ENDS.match(prose, right))
@@ -187,8 +176,8 @@ def _statements(prose: str, texts: Sequence[str]) -> list[_Statement]:
             if option >= len(texts) or heads_walk or _REJECTED.match(prose, right):
                 continue
         clause = re.split(r"[,;]|(?<!answer):|\b(?:but|so)\b", before)[-1]
-        if clause.endswith("final answer: {"):  # a box counts whatever its sentence says, short of "not"
-            clause = "not" if clause.endswith("not final answer: {") else ""
+        if clause.endswith(said.BOX):  # a box counts whatever its sentence says, short of "not"
+            clause = "not" if clause.endswith(f"not {said.BOX}") else ""
         is_supposed = after.endswith("?") or (statements and "would" in clause and _SUPPOSES.search(before + after))
         is_part = len(mentions) == 1 and clause.lower().endswith("both ")
         if not (is_supposed or is_part) and not any(word.search(clause) for word in (DENIAL, DOUBT, _RUNNER_UP)):
@@ -210,66 +199,25 @@ def _stated(prose: str, texts: Sequence[str]) -> str | None:
     if invented := _NEXT_QUESTION.search(prose, statements[0].right):  # a model that was not stopped asks itself more
         prose, statements = prose[: invented.start()], [each for each in statements if each.left < invented.start()]
     last = statements[-1]
-    picked, rest = _options(last.mentions), prose[last.right :]
+    picked, rest = options_in(last.mentions), prose[last.right :]
     concludes = len(sentences(rest)) <= 1 and _TURNS.search(said.sentence_around(prose, last.left, last.right)[0])
-    if not (last.is_announced or concludes) and _options(each.mentions for each in statements) != picked:
+    if not (last.is_announced or concludes) and options_in(each.mentions for each in statements) != picked:
         raise Unsure("speaks for several options")
     is_final = "final" in prose[: last.left][-30:].lower()
     for first, second in pairwise(() if is_final else statements):
         between = prose[first.right : second.left]
         changes = (
-            first.is_announced and len(first.mentions) == 1 and _options(first.mentions) != _options(second.mentions)
+            first.is_announced
+            and len(first.mentions) == 1
+            and options_in(first.mentions) != options_in(second.mentions)
         )
         if changes and (_NO_REASON.fullmatch(between) or _MORE_QUESTIONS.search(between)):
             raise Unsure("gives several answers, perhaps to questions of its own")
     if len(picked) > 1:
         raise _several(prose[last.left : last.right], texts, goes_on=bool(re.search(f"{ANY}|former|latter", rest)))
     rethought = _RETHINKS.split(rest, maxsplit=1)[1:]
-    rivals = [m for part in sentences("".join(rethought)) for m in _spoken_for(part, texts)]
+    rivals = [m for part in sentences("".join(rethought)) for m in spoken_for(part, texts)]
     rivals += [offer[0] for part in sentences(rest) if not DENIAL.search(part) for offer in _OFFERS.finditer(part)]
-    if _options(rivals) - picked or any(_ANNOUNCES.search(part[-40:]) for part in _NO_OPTION.split(rest)[:-1]):
+    if options_in(rivals) - picked or any(_ANNOUNCES.search(part[-40:]) for part in _NO_OPTION.split(rest)[:-1]):
         raise Unsure("picks one option and then offers another, or none")
     return last.mentions[0]
-
-
-def _spoken_for(sentence: str, texts: Sequence[str]) -> list[str]:
-    """The options that a sentence names without denying or doubting them. A letter counts for more than a text."""
-    found = []
-    for clause in () if sentence.endswith("?") else _CLAUSE.split(_ASIDE.sub("", sentence)):
-        if not any(word.search(clause) for word in (DENIAL, DOUBT, _AGAINST)):
-            found += [at[0] for at in _MENTION.finditer(clause) if _is_meant(at[0], clause[at.end() :][:80], texts)]
-    return [mention for mention in found if kind_of(mention) is not By.TEXT] or found
-
-
-def _is_meant(mention: str, after: str, texts: Sequence[str]) -> bool:
-    """A number may be a step of the working, "no" may be a denial, and anything may be said of "option B"."""
-    kind, option = kind_of(mention), option_of(mention)
-    if kind is By.TEXT and (texts[option].lower() == "no" or not re.search(r"[^\W\d]{2}|[一-鿿]", texts[option])):
-        return bool(re.match(r"(?: times)?(?:[,;.!。](?! ?\d)| ?\Z)", after))
-    if kind is By.LABEL:
-        return option < len(texts) and bool(not re.match(r" [a-z]", after) or _APPROVES.search(after))
-    return kind is not By.LETTER
-
-
-def _favoured(prose: str, texts: Sequence[str]) -> str | None:
-    """The one option that the reply concludes with, or else closes or opens with."""
-    parts = sentences(prose)
-    spoken = [_spoken_for(part, texts) for part in parts]
-    conclusion = [index for index, part in enumerate(parts) if _CONCLUDES.match(part)][-1:]
-    for index in (*conclusion, len(parts) - 1, 0) if parts else ():
-        if len(picked := _options(spoken[index])) != 1:
-            continue
-        mention = spoken[index][0]
-        is_text = kind_of(mention) is By.TEXT
-        if is_text and texts[option_of(mention)][0].isdigit() and re.search(r"\d", prose.rpartition(mention)[2]):
-            continue
-        if is_text and any(other > index and said.refuses(parts[other]) for other in conclusion):
-            continue
-        is_explained = index == 0 and _EXPLAINS.match("".join(parts[1:2]))
-        if is_explained or (_APPROVES.search(parts[index]) and (index == 0 or not is_text)):
-            others = [spoken[other] for other in conclusion]
-        else:
-            others = spoken[index if index in conclusion else 0 :]
-        if _options(m for found in others for m in found if is_text or kind_of(m) is not By.TEXT) <= picked:
-            return mention
-    return None

@@ -1,7 +1,7 @@
 """Where a reply names an option. Each mention becomes one private character, so its text is never read as prose."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from string import ascii_uppercase
 
@@ -31,7 +31,12 @@ def kind_of(mention: str) -> By:
     return By(ord(mention) - option_of(mention))
 
 
+def options_in(text: Iterable[str]) -> set[int]:
+    return set(map(option_of, MENTION.findall("".join(text))))
+
+
 ANY, _LETTERED, _TEXT = named(), named(last=By.LABEL), named(By.TEXT)
+MENTION = re.compile(ANY)
 _ALONE = r"(?<![A-Za-z0-9_&°\\^])(?<![A-Za-z0-9]['-])(?<!\b[A-Za-z]\.){}(?![A-Za-z0-9_&^]|[-'][a-z]|\.[A-Za-z]\.)"
 _GOES_ON = r"(?:is|and|or|but|because|since|as|seems|appears|fits|matches|[A-Za-z])\b"
 # "A" and "I" are words too: the article starts a sentence, and the pronoun stands before any verb.
@@ -45,7 +50,8 @@ _ANNOUNCED_SMALL = re.compile(
 )
 _LABEL = pattern(
     rf"(?:(?:\b(?:option|choice)|选项) ?)?(?<!\w)[(\[]{{1,2}}({_LETTERED})[)\]]{{1,2}}"
-    rf"|(?:\b(?:option|choice)|选项) ?[\"']?({_LETTERED})[\"']?|(?<![^\s:])(?<!, )(?<!or )(?<!and )({_LETTERED})\)"
+    rf"|(?:\b(?:option|choice)|选项) ?[\"']?({_LETTERED})[\"']?"
+    rf"|(?:(?<![^\n:{{])|(?<=[.:)-] )|(?<=is )|(?<=be )|(?<={_TEXT} ))({_LETTERED})\)"
 )
 _BRACKETED = re.compile(rf"\(({named(By.LABEL)})\)|\"({ANY})([.,]?)\"|'({ANY})'")
 _PAIR = re.compile(

@@ -5,8 +5,10 @@ from functools import lru_cache
 from itertools import pairwise
 from string import punctuation
 
-from avtempo.core.replies import BOXED, split_thinking
+from avtempo.core.replies import split_thinking
 from avtempo.scoring.times import NoAnswer, Unsure, pattern, plain
+
+BOX = "final answer: {"  # what `answer_text` writes for the start of a LaTeX box
 
 DENIAL = pattern(
     r"\b(?:not|no|never|neither|nor|none|cannot|unable|wrong|incorrect|false|unlikely|except|rather than|instead of"
@@ -28,7 +30,9 @@ _REFUSAL = pattern(
 _ANYWAY = pattern(r"\b(?:but|however|still|best guess|estimate)\b|但|不过")
 _NOTICES_NONE = pattern(r"(?:yes|no)[,.] i can(?: ?not|'t) (?:hear|see|detect|notice|find) any")
 _APOLOGY = pattern(r"(?:\b(?:i'm |i am )?sorry|\bi apologi[sz]e|抱歉|对不起)[,.!]? ?(?:but\b)?")
-_LACKS = pattern(r"\bnot (?:provided?|given)\b|\bno (?:information|video|image)\b")
+_EXCUSE = pattern(
+    r"\b(?:not (?:provided?|given)|no (?:information|video|image)|i can only|please|feel free|let me know)\b"
+)
 # "I cannot see a dog" may mean no, or 0.
 _FINDING = pattern(
     r"\d|though\b|\b(?:hear|see|detect|notice|find)\b(?! (?:the |this |any )?(?:video|clip|image|audio))"
@@ -46,7 +50,7 @@ def answer_text(reply: str) -> str:
     if thought.unclosed:
         raise NoAnswer("ends in the middle of its thinking")
     answer = re.sub(r"(?i)<answer>", "\nfinal answer: ", thought.answer).replace("</answer>", "\n")
-    answer = re.sub(r"\\(?:textbf|mathbf|textit)\{", r"\\text{", BOXED.sub(r" final answer: {\1}", answer))
+    answer = re.sub(r"\\(?:textbf|mathbf|textit)\{", r"\\text{", answer.replace("\\boxed{", f" {BOX}"))
     if not (text := plain(answer)):
         raise NoAnswer("is empty")
     return text
@@ -62,7 +66,7 @@ def refuses(text: str) -> bool:
 def only_refuses(text: str) -> bool:
     """Whether the reply says nothing but that it cannot answer."""
     text = _APOLOGY.sub("", text)
-    is_all = all(_REFUSAL.search(part) or _LACKS.search(part) for part in sentences(text))
+    is_all = all(_REFUSAL.search(part) or _EXCUSE.search(part) for part in sentences(text))
     is_plain = is_all and not _ANYWAY.search(text) and not _FINDING.search(text)
     return bool(NOTHING.fullmatch(text) or (is_plain and _REFUSAL.search(text)))
 
