@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from avtempo.core.replies import BOXED, Region, bracketed, json_values, split_thinking, unfenced, within
 from avtempo.scoring import sentences, shapes
 from avtempo.scoring.shapes import loose_json, table
+from avtempo.scoring.statements import NOTHING, refuses
 from avtempo.scoring.sync import yes_or_no
 from avtempo.scoring.times import NoAnswer, Unsure, mentions, pattern, plain
 
@@ -59,15 +60,7 @@ _ANNOUNCED = pattern(
 # A box that holds only a part of a time: "from 3 to \boxed{7}", "\boxed{2} minutes".
 _PART_BEFORE = pattern(r"(?:\d ?\w* ?(?:[-–~到至]|\b(?:to|or|and))|\d:\Z|frames?)[ $]*\Z")
 _PART_AFTER = pattern(r"[ $]*(?:m(?:s\b|in|illi)|hour|frame|[分毫帧]|\w* ?(?:[-–~:到至]|to|or|and) ?\d)")
-_REFUSAL = pattern(
-    r"(?:\b(?:i|we)(?:'m| am)? (?:can ?not|can't|unable|not able|couldn't|could not|won't|do(?: not|n't) (?:know|have))"
-    r"|\b(?:cannot|can't|unable to|impossible to|not possible to|no way to) (?:be )?(?:determin|tell|say|answer|know)"
-    r"|\bnot enough information|\bplease (?:provide|upload|share)|无法|我不能|不知道|请提供)"
-)
-_ANYWAY = pattern(r"\b(?:but|however|still|best guess|estimate)\b|但|不过")
-_NOTICES_NONE = pattern(r"(?:yes|no)[,.] i can(?: ?not|'t) (?:hear|see|detect|notice|find) any")
 _SAYS_MORE = pattern(r"\d|\bany\b|[.。!\n:] ?\w")
-_NOTHING = pattern(r"\W*+(?:none|null|n/a|unknown|unsure|not sure|unclear|无|未知|不确定)\W*+")
 _CORRECTION = pattern(r"\b(?:actually|wait,|correction|second thought|instead|i meant?\b)|其实|更正|不对")
 
 
@@ -90,7 +83,7 @@ def read(form: Form, reply: str) -> Reading:
     if len(thought.answer) > MAX_ANSWER_CHARS:
         raise Unsure(f"is longer than {MAX_ANSWER_CHARS:,} characters")
     # A refusal is plain only if it is all that the reply says.
-    if not text or _NOTHING.fullmatch(text) or (_refuses(plain(text)) and not _SAYS_MORE.search(text)):
+    if not text or NOTHING.fullmatch(text) or (refuses(plain(text)) and not _SAYS_MORE.search(text)):
         raise NoAnswer("declines to answer" if text else "is empty")
     return _announced(form, text) or _read(form, text)
 
@@ -125,7 +118,7 @@ def _announced(form: Form, text: str) -> Reading | None:
         if regions and not (mark.lastgroup or _data(section) or ":" in mark[0]):
             continue  # "the answer is based on..." beside JSON is comment
         opening = sentences.SENTENCE_END.split(section, maxsplit=1)[0]
-        if not form.has_answer_field and (_NOTHING.fullmatch(opening) or _refuses(opening)):
+        if not form.has_answer_field and (NOTHING.fullmatch(opening) or refuses(opening)):
             raise Unsure("declines to answer")
         short = form.is_short and not _data(section)
         for part in (opening, section) if short else (section,):
@@ -194,18 +187,11 @@ def _prose(text: str, regions: list[Region]) -> str:
 
 def _read_sentences(form: Form, text: str) -> Reading:
     text = plain(text)
-    if _NOTHING.fullmatch(text) or _refuses(text):
+    if NOTHING.fullmatch(text) or refuses(text):
         raise Unsure("declines to answer")
     if rows := table(text):
         return _undisputed(_checked(form.from_data(rows), "a table"), re.sub(r"(?m)^\|.*", "", text))
     return _checked(form.from_sentences(text), "sentences")
-
-
-def _refuses(text: str) -> bool:
-    """Whether the reply opens with a refusal, and does not go on to answer anyway."""
-    opening = sentences.SENTENCE_END.search(text, 20)
-    refusal = _REFUSAL.search(text, 0, opening.end() if opening else len(text))
-    return refusal is not None and not _NOTICES_NONE.match(text) and not _ANYWAY.search(text, refusal.end())
 
 
 def _checked(value: Any, source: str) -> Reading:

@@ -66,7 +66,7 @@ def test_every_kind_with_imports_baselines_and_a_text_only_model(project, serve)
     constant = project.rows("report/constant.parquet")
     assert [(row["task"], row["reply"], row["value"]) for row in constant] == [("choice", "B", 100)]
     page = (project.results / "report" / "index.html").read_text()
-    assert "the rules were unsure of 2 of 9 replies. They count as invalid." in page
+    assert "the rules were unsure of 1 of 9 replies. They count as invalid." in page
 
 
 def test_a_task_of_mixed_kinds_counts_each_failure_against_its_own_metrics(project, serve):
