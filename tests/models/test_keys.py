@@ -12,6 +12,7 @@ from avtempo.core import redaction
 from avtempo.core.errors import Stop, TransientError
 from avtempo.media.view import View
 from avtempo.models import keys, supervisor
+from avtempo.models.embeddings import embed
 from avtempo.models.messages import user
 from avtempo.models.settings import Model
 from avtempo.systems import offline
@@ -101,3 +102,45 @@ def test_the_reason_of_a_failed_item_holds_no_key(tmp_path, monkeypatch):
 def test_a_key_in_a_config_is_refused(written):
     with pytest.raises(ValidationError, match="variable"):
         Model.model_validate({"model": "hosted_vllm/x", **written})
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic", "gemini", "azure", "deepinfra", "ollama_chat"])
+def test_a_providers_key_goes_to_no_other_address_unless_it_is_named(serve, tmp_path, monkeypatch, provider):
+    for variable in (f"{provider.removesuffix('_chat').upper()}_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
+        monkeypatch.setenv(variable, "the-providers-key")
+    server = serve(lambda request: error(401))
+
+    def is_sent(work, **settings):
+        with pytest.raises((Stop, TransientError)):
+            with_calls({"m": server.model(f"{provider}/x", retries=0, **settings)}, tmp_path, work)
+        return any(["the-providers-key" in f"{one.path}{one.headers}" for one in server.take()] or pytest.fail())
+
+    assert not is_sent(lambda calls: calls.chat("m", [user("Hi")]))
+    assert is_sent(lambda calls: calls.chat("m", [user("Hi")]), api_key_env="OPENAI_API_KEY")
+    if provider == "openai":
+        assert not is_sent(lambda calls: embed(calls, "m", ["Hi"]))
+
+
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [
+        ({"model": "openai/x"}, "openai's"),
+        ({"model": "openai/x", "api_base": "https://eu.api.openai.com/v1"}, "openai's"),
+        ({"model": "openai/x", "api_base": "https://api.openai.com.example.org/v1"}, keys.NO_KEY),
+        ({"model": "openai/x", "serve": "run {port}"}, keys.NO_KEY),
+        ({"model": "hosted_vllm/x", "serve": "run {port}"}, "hosted_vllm's"),
+        ({"model": "deepinfra/x"}, keys.NO_KEY),
+        ({"model": "perplexity/x"}, "perplexityai's"),
+        ({"model": "azure/x", "api_base": "https://mine.openai.azure.com"}, None),
+    ],
+)
+def test_which_key_an_entry_gets(monkeypatch, entry, expected):
+    for provider in ("openai", "hosted_vllm", "perplexityai"):
+        monkeypatch.setenv(f"{provider.upper()}_API_KEY", f"{provider}'s")
+    assert keys.api_key("m", Model(**entry)) == expected
+
+
+def test_a_search_service_at_another_address_gets_no_key(monkeypatch):
+    monkeypatch.setenv("SERPER_API_KEY", "serper's")
+    assert keys.api_key("s", Search(backend="serper").service()) == "serper's"
+    assert keys.api_key("s", Search(backend="serper", api_base="https://example.org").service()) == keys.NO_KEY

@@ -165,11 +165,27 @@ def test_replicas_have_their_own_number_and_port(served, tmp_path):
 
 @pytest.mark.parametrize(
     ("words", "count", "shown"),
-    [((), 1, ["0", "1"]), ((), 2, ["0,1", "all"]), (("cuda:{replica}",), 1, ["all", "all"])],
+    [(("--device", "cuda"), 1, ["0", "1"]), ((), 2, ["0,1", "all"]), (("cuda:{replica}",), 1, ["all", "all"])],
 )
 def test_servers_get_free_gpus_unless_they_choose_their_own(served, gpus, tmp_path, words, count, shown):
     run_servers(model_in(tmp_path, served.model(*words, replicas=2, resources={"gpus": count})), tmp_path)
     assert sorted(start["variables"].get("CUDA_VISIBLE_DEVICES", "all") for start in served.events("start")) == shown
+
+
+@pytest.mark.parametrize(
+    ("words", "picks"),
+    [
+        ("--device cuda:0 --max-cudagraph-capture-size 8 --disable-cuda-graph /opt/cuda12/run", False),
+        ("--device CUDA0 CUDA_HOME=/opt/cuda CUDA_VISIBLE_DEVICES=$CUDA_VISIBLE_DEVICES", False),
+        ("--name mine-{replica} > {replica}.txt", False),
+        ("--device cuda:1", True),
+        ("--device CUDA1", True),
+        ("--base-gpu-id {replica}", True),
+        ("CUDA_VISIBLE_DEVICES=2", True),
+    ],
+)
+def test_what_counts_as_choosing_gpus(tmp_path, words, picks):
+    assert model_in(tmp_path, {"model": "openai/m", "serve": f"run {{port}} {words}"}).command.picks_gpus(1) == picks
 
 
 def test_a_replica_that_another_process_holds_is_never_handed_out(served, tmp_path, monkeypatch):

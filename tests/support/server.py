@@ -152,6 +152,8 @@ class ModelServer:
         self.crashes = []
         self.listing = []
         """The rows that /models gives."""
+        self.pages = {}
+        """What other paths give."""
         self.tokenizer = lambda request: error(404)
         """Answers /tokenize and /detokenize."""
         self._at_once = 0
@@ -164,7 +166,7 @@ class ModelServer:
             disable_nagle_algorithm = True
 
             def do_GET(self):
-                self._send(Http(200, {"data": owner.listing}))
+                self._send(Http(200, owner.pages.get(self.path.partition("?")[0], {"data": owner.listing})))
 
             def do_POST(self):
                 length = int(self.headers["Content-Length"])

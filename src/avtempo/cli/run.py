@@ -17,7 +17,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "--benchmark": {"metavar": "NAME", "help": "one that `avtempo list` shows, or the path of a table of questions"},
     "--api-base": {"metavar": "URL", "help": "the server's address, such as http://127.0.0.1:8000/v1"},
     "--api-key-env": {"metavar": "VARIABLE", "help": "the environment variable that holds the key"},
-    "--revision": {"metavar": "TEXT", "help": "change it when the weights change, or the old replies are used again"},
+    "--revision": {"metavar": "TEXT", "help": "change it to get new replies"},
     "--strategy": {"metavar": "NAME", "help": "by default offline, or recent_window if some items need watching"},
     "--max-frames": {"metavar": "N", "type": int, "help": "in one request. By default 64"},
     "--no-audio": {"action": "store_true", "help": "send no sound, for a model that cannot hear"},

@@ -12,6 +12,8 @@ from avtempo.config.sweeps import Expansion
 from avtempo.config.yamlfile import Lines, read_yaml
 from avtempo.core.errors import Stop, listing
 from avtempo.core.settings import merged
+from avtempo.core.withholding import withheld
+from avtempo.models.memory import Memory, remember_in
 
 
 def _mistake(trail: Sequence[object], message: str, lines: Lines) -> str:
@@ -36,6 +38,8 @@ def _check(given: Mapping[str, Any], lines: Lines, **context: Any) -> tuple[Conf
     except ValidationError as error:
         # The values are left out, in case one is a key.
         return None, worded((one["loc"], one["msg"].removeprefix("Value error, ")) for one in error.errors())
+    withheld(config.model_dump(mode="json"))
+    remember_in(Memory(config.results), [*config.models.values(), *config.systems.values()])
     found = list(config.conflicts())
     for section in ("systems", "benchmarks"):
         for name, entry in getattr(config, section).items():

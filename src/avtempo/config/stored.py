@@ -1,5 +1,6 @@
 """The config that a results folder's report is of, kept in that folder."""
 
+import json
 import os
 import shutil
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from avtempo.core.errors import Stop, listing
 from avtempo.core.files import digest, write_text
 from avtempo.core.layout import ResultsFolder
 from avtempo.core.records import read_json
+from avtempo.core.withholding import withheld
 
 FINISH = "Finish it with `avtempo run`, which asks only for what is missing."
 _PROMPT_COPIES = layout.STATE / "prompts"
@@ -49,7 +51,7 @@ def store_config(config: Config) -> None:
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(holder[key], copy)
     (config.folder / _OUTDATED).unlink(missing_ok=True)
-    write_text(config.folder / layout.RESOLVED_CONFIG, config.model_dump_json(indent=1))
+    write_text(config.folder / layout.RESOLVED_CONFIG, json.dumps(withheld(config.model_dump(mode="json")), indent=1))
 
 
 def _dumped(results: ResultsFolder) -> Any:
@@ -65,7 +67,7 @@ def _dumped(results: ResultsFolder) -> Any:
             f"The tables in {results} are out of date: the last run did not finish, or a check, a fetch or a run of "
             f"some steps alone has changed tables since. {FINISH}"
         )
-    return read_json(results / layout.RESOLVED_CONFIG)
+    return withheld(read_json(results / layout.RESOLVED_CONFIG))  # releases up to 0.2 stored keys
 
 
 def _validated(dumped: Any, results: ResultsFolder) -> Config:
@@ -119,7 +121,7 @@ def load_config_of_results(path: Path) -> Config:
     config = load_config([path], Path.cwd())
     stored = _validated(_dumped(config.folder), config.folder)
     roots = config.results, stored.results
-    if keys := [key for key, *_ in differences(_comparable(config), _comparable(stored), roots)]:
+    if keys := [key for key, *_ in differences(withheld(_comparable(config)), _comparable(stored), roots)]:
         advice = f"For this config's numbers: avtempo run {path}. It pays for no reply that the folder holds."
         raise Stop(listing(f"The results in {config.results} are of another config, which differs in:", keys, advice))
     return config

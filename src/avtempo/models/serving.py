@@ -5,7 +5,6 @@ import errno
 import http.client
 import logging
 import os
-import re
 import secrets
 import signal
 import socket
@@ -20,7 +19,8 @@ from avtempo.core.files import digest
 from avtempo.core.locks import free_lock
 from avtempo.core.notices import warn
 from avtempo.core.redaction import redact, spellings
-from avtempo.models import environments, kept_servers, supervisor, weights
+from avtempo.models import environments, kept_servers, supervisor
+from avtempo.models.command import Written
 from avtempo.models.gpus import take_gpus
 from avtempo.models.kept_servers import Lease
 from avtempo.models.settings import Model
@@ -87,6 +87,7 @@ class Server:
         self._starting: asyncio.Task[str] | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._port = 0
+        self._files: dict[Path, Written] | None = None
         hosting = settings.model_dump_json(include={"serve", "serve_from", "environment", "resources"})
         self._key = digest([name, identity, hosting])
         self._lease: Lease | None = None
@@ -130,24 +131,25 @@ class Server:
         if not folder.is_dir():
             raise Stop(f"The model {self._name!r} is served from {folder}, which does not exist.")
         command = (settings.serve or "").replace("{port}", str(self._port)).replace("{replica}", str(replica))
-        reads = [*weights.named_in(command, folder).values(), *filter(None, [settings.local_weights])]
-        if missing := [path for path in reads if not path.exists()]:
-            raise Stop(f"The weights of {self._name!r} are not in {missing[0]}. Check `weights:` in the config.")
+        reads = [*settings.command.weights().values(), *filter(None, [settings.local_weights])]
+        settings.memory.require(self._name, reads)
         return environments.inside(settings.environment, command, folder, gpus=self._has_gpus, reads=reads)
 
     async def _start(self) -> str:
         _bypass_proxies()
+        self._files = self._settings.command.possible_outputs()
         if free := await self._take_replica():
             await self._launch(*free)
+            self._settings.command.note_outputs(self._files, is_starting=True)
         return f"http://{_LOOPBACK}:{self._port}/v1"
 
     async def _launch(self, replica: int, lock: IO[str]) -> None:
         self._port = self._held.enter_context(_reserve_port()).getsockname()[1]
         arguments = await asyncio.to_thread(self._arguments, replica)
         # A server does not wait for GPUs: two that serve one job may be meant to share them.
-        picks_its_own = re.search(r"\{replica\}|cuda", self._settings.serve or "", re.IGNORECASE)
+        gpus = self._settings.resources.gpus
         locks, lease = [lock.fileno()], secrets.token_hex(8)
-        variables = take_gpus(0 if picks_its_own else self._settings.resources.gpus, self._held, locks) or {}
+        variables = take_gpus(0 if self._settings.command.picks_gpus(gpus) else gpus, self._held, locks) or {}
         variables[supervisor.LEASE_VARIABLE] = str(kept_servers.path_of(lease))
         self.log.parent.mkdir(parents=True, exist_ok=True)
         started = time.monotonic()
@@ -205,3 +207,5 @@ class Server:
         elif self._lease and not is_kept:
             await asyncio.to_thread(kept_servers.end, self._lease)
         self._held.close()
+        if self._files is not None:
+            self._settings.command.note_outputs(self._files, is_starting=False)

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import (
     NonNegativeFloat,
@@ -18,10 +19,12 @@ from pydantic import (
 )
 
 from avtempo.core.records import tidy
-from avtempo.core.settings import HUB_PREFIX, FreeForm, LocalPath, Settings, local_path
+from avtempo.core.settings import HUB_PREFIX, FreeForm, LocalPath, local_path
 from avtempo.models.catalog import price
+from avtempo.models.command import Command
 from avtempo.models.hosting import Environment, Resources
-from avtempo.models.weights import by_content, content_digest
+from avtempo.models.memory import Remembering
+from avtempo.models.request_keys import without_limits
 
 Family = Literal["openai", "vllm", "dashscope", "gemini", "other"]
 
@@ -34,11 +37,23 @@ _FAMILIES: dict[str, Family] = {
     "gemini": "gemini",
     "vertex_ai": "gemini",
 }
-# Each of these reads its key from PROVIDER_API_KEY.
+# Each of these reads its key from PROVIDER_API_KEY, and has its service under these domains.
 _KEYED_PROVIDERS = {
-    *("openai", "dashscope", "gemini", "anthropic", "openrouter", "deepseek", "moonshot", "mistral", "groq", "xai"),
-    *("tavily", "brave"),
+    "openai": r"openai\.com",
+    "dashscope": r"dashscope(-intl|-us)?\.aliyuncs\.com",
+    "gemini": r"generativelanguage\.googleapis\.com",
+    "anthropic": r"anthropic\.com",
+    "openrouter": r"openrouter\.ai",
+    "deepseek": r"deepseek\.com",
+    "moonshot": r"moonshot\.(ai|cn)",
+    "mistral": r"mistral\.ai",
+    "groq": r"groq\.com",
+    "xai": r"x\.ai",
+    "tavily": r"tavily\.com",
+    "brave": r"brave\.com",
+    "serper": r"serper\.dev",
 }
+_DOMAINS = _KEYED_PROVIDERS | dict.fromkeys(["azure", "azure_ai"], r"azure\.(com|us|cn)")
 # These take no temperature but 1, whatever the other params. For any other model, the first request tells.
 _FIXED_TEMPERATURE = re.compile(
     r"(openai/)?(o[134]|gpt-5)(-mini|-nano|-pro)?(-\d{4}-\d\d-\d\d)?|anthropic/claude-(opus-4-[78]|(opus|sonnet)-5).*"
@@ -72,15 +87,15 @@ def check_params(params: dict[str, Any]) -> dict[str, Any]:
     return params | {key: tidy(params[key], {"type": ["integer", "number"]}) for key in quoted}
 
 
-class Model(Settings):
+class Model(Remembering):
     model: str
     """Any litellm name, with its provider prefix. With `serve`, it is `hosted_vllm/NAME` or `openai/NAME`."""
     api_base: str | None = None
     """The address of a server that is already running."""
     api_key_env: str | None = None
-    """The environment variable that holds the key. By default, the provider's usual one."""
+    """The environment variable that holds the key. By default the provider's usual one, at the provider alone."""
     revision: str | None = None
-    """Any text. Change it when the weights behind the name change, or the old replies are used again."""
+    """Any text. Change it to get new replies, as when a server that does not name its weights has new ones."""
     params: FreeForm = {}
     """Options that go to litellm with each call, such as `temperature`, `max_tokens` and `extra_body`."""
     concurrency: PositiveInt = 8
@@ -134,7 +149,9 @@ class Model(Settings):
     @field_validator("api_base")
     @classmethod
     def _is_an_address(cls, address: str | None) -> str | None:
-        if address is not None and not re.fullmatch(r"https?://[^\s/@]+(/[^\s?]*)?", address):
+        if address is not None and not re.fullmatch(
+            r"https?://([^\s/@\[\]]+|\[[\da-fA-F:]+\](:\d+)?)(/[^\s?]*)?", address
+        ):
             raise ValueError("this takes an address such as http://127.0.0.1:8000/v1, with no key or password in it")
         return address
 
@@ -150,7 +167,9 @@ class Model(Settings):
         if command is not None and not any("{port}" in word for word in shlex.split(command)):
             raise ValueError("the command must hold {port}, as in: vllm serve MODEL --host 127.0.0.1 --port {port}")
         if command is not None and _KEY_OPTION.search(command):
-            raise ValueError('the command is copied into the results. Give a key by its variable: --api-key "$MY_KEY"')
+            raise ValueError(
+                'other users of a machine can read a command. Give a key by its variable: --api-key "$MY_KEY"'
+            )
         return command
 
     @field_validator("weights")
@@ -208,8 +227,18 @@ class Model(Settings):
         return self.api_base is None and self.serve is None
 
     @property
+    def is_at_provider(self) -> bool:
+        """Whether its calls go to the provider, be it at an address that the user gives, such as a region's."""
+        domains, host = _DOMAINS.get(self.provider, "(?!)"), urlsplit(self.api_base or "").hostname
+        return self.is_hosted or bool(re.fullmatch(rf"(.+\.)?({domains})", host or ""))
+
+    @property
     def serve_folder(self) -> Path:
         return self.serve_from or Path.cwd()
+
+    @property
+    def command(self) -> Command:
+        return Command(self.serve or "", self.serve_folder, self.memory, self.api_key_env)
 
     @property
     def local_weights(self) -> Path | None:
@@ -218,7 +247,7 @@ class Model(Settings):
     @property
     def key_variable(self) -> str | None:
         """The environment variable that must hold its key, where we know of one."""
-        is_known = self.is_hosted and self.provider in _KEYED_PROVIDERS
+        is_known = self.is_at_provider and self.provider in _KEYED_PROVIDERS
         return self.api_key_env or (f"{self.provider.upper()}_API_KEY" if is_known else None)
 
     def title(self, name: str) -> str:
@@ -226,13 +255,25 @@ class Model(Settings):
         return f"The model {name!r}"
 
     def identity(self, name: str) -> dict[str, Any]:
-        """What the journal knows it by. Its address and limits are left out, as they change no reply."""
+        """What the journal knows it by. Its address and limits are left out, as they change no reply.
+
+        `loaded` stands for what its server has loaded, beyond what the config says. Replies that were stored without
+        it belong to the first that was seen, which `is_first` marks.
+        """
         known: dict[str, Any] = {"name": name, "model": self.model, "revision": self.revision}
         if self.serve:
-            known["serve"] = by_content(self.serve, self.serve_folder)
+            known["serve"] = self.command.by_content()
         if self.weights:
-            known["weights"] = content_digest(self.local_weights) if self.local_weights else self.weights
+            known["weights"] = self.memory.digest_of(self.local_weights) if self.local_weights else self.weights
+        if loaded := self.command.inputs() if self.serve else self.memory.get(self.at_address):
+            first = self.memory.first(known | {"serve": without_limits(known.get("serve", ()))}, loaded)
+            known |= {"loaded": loaded, "is_first": loaded == first}
         return known
+
+    @property
+    def at_address(self) -> list[str | None]:
+        """What its results folder remembers a running server's weights under."""
+        return ["loaded", self.model, self.api_base]
 
     def params_refusal(self, params: Mapping[str, Any]) -> str | None:
         if params.get("temperature") in (None, 1) or params.get("drop_params") or not self.is_hosted:

@@ -1,11 +1,9 @@
 """Fetching weights, and knowing local ones by content, so that new ones get new replies and moved ones keep theirs."""
 
 import re
-import shlex
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from os.path import expanduser, expandvars
 from pathlib import Path
 
 from avtempo.core.errors import Stop
@@ -36,19 +34,12 @@ def download(name: str, repository: str, revision: str | None) -> str:
         ) from error
 
 
-def _holds_weights(path: Path) -> bool:
+def weight_files(path: Path) -> list[Path]:
     try:
         files = list(path.iterdir()) if path.is_dir() else [path]
-        return any(file.suffix in _WEIGHT_SUFFIXES and file.is_file() for file in files)
+        return [file for file in files if file.suffix in _WEIGHT_SUFFIXES and file.is_file()]
     except (OSError, ValueError):
-        return False
-
-
-def named_in(command: str, folder: Path) -> dict[str, Path]:
-    """Each word of a command, or part after a `=`, that is a file or folder of weights."""
-    words = [part for word in shlex.split(command) for part in dict.fromkeys([word, word.rpartition("=")[2]]) if part]
-    paths = {word: folder / expanduser(expandvars(word)) for word in words}  # noqa: PTH111
-    return {word: path for word, path in paths.items() if _holds_weights(path)}
+        return []
 
 
 def _files(path: Path, above: tuple[Path, ...] = ()) -> list[Path]:
@@ -85,13 +76,3 @@ def content_digest(path: Path) -> str:
     except OSError as error:
         raise Stop(f"The weights in {path} cannot be read: {error}.") from error
     return digest([(str(file.relative_to(path)), found) for file, found in zip(files, digests, strict=True)])
-
-
-def by_content(command: str, folder: Path) -> list[str]:
-    """The command's words, with each path to weights replaced by their digest."""
-    digests = {word: f"weights:{content_digest(path)}" for word, path in named_in(command, folder).items()}
-    words = []
-    for word in shlex.split(command):
-        option, equals, value = word.rpartition("=")
-        words.append(digests.get(word) or option + equals + digests.get(value, value))
-    return words

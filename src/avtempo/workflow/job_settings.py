@@ -16,11 +16,14 @@ from avtempo.core import layout
 from avtempo.core.code import code_digest
 from avtempo.core.files import digest, sha256, stamp, write_text
 from avtempo.core.settings import Settings, is_remote
+from avtempo.core.withholding import withheld_from_disk
 from avtempo.media.digests import CHANGE_MARK
 from avtempo.media.sources.settings import local_paths
+from avtempo.models.loaded import note_loaded
+from avtempo.models.memory import Memory, remember_in
 from avtempo.report.settings import PUBLISHED
 from avtempo.systems.base import System
-from avtempo.workflow import inputs
+from avtempo.workflow import earlier_releases, inputs
 from avtempo.workflow.caps import graders_of, sharing
 from avtempo.workflow.jobs import label, settings_file
 from avtempo.workflow.together import joint_jobs
@@ -46,6 +49,11 @@ def _unplaced(entry: Settings) -> dict[str, Any]:
 
 def write_settings(config: Config) -> dict[str, str]:
     """The path of each job's settings in the results folder, by its label."""
+    memory = Memory(config.results, learns=True)
+    earlier_releases.recall_weights(config.folder, memory)
+    remember_in(memory, [*config.models.values(), *config.systems.values()])
+    for name in config.used_models():
+        note_loaded(name, config.models[name])
     writer = _Writer(config)
     for name in config.origins:
         writer.responding(name)
@@ -64,7 +72,7 @@ class _Writer:
         self._config = config
         own = [*layout.RESERVED_NAMES, layout.STATE.name, *config.benchmarks]
         self._stamp = cache(partial(stamp, without=[config.results / name for name in own]))
-        self._identity = cache(lambda name: config.models[name].identity(name))
+        self._identity = cache(lambda name: digest(config.models[name].identity(name)))
         self.paths: dict[str, str] = {}
 
     def responding(self, name: str) -> None:
@@ -198,7 +206,7 @@ class _Writer:
     def _write(self, job: str, settings: Any, after: Sequence[str] = (), **triggers: Any) -> str:
         mark = self._config.folder.retry_mark(job)
         triggers |= {"after": [self.paths[one] for one in after], "retry": mark.read_text() if mark.exists() else None}
-        content = json.dumps({"settings": settings, "triggers": triggers}, indent=1)
+        content = json.dumps({"settings": withheld_from_disk(settings), "triggers": triggers}, indent=1)
         path = settings_file(job, digest(content)[:12])
         if not (self._config.folder / path).exists():
             write_text(self._config.folder / path, content)
@@ -208,6 +216,7 @@ class _Writer:
 
 def remove_other_settings(results: layout.ResultsFolder, current: Iterable[str]) -> None:
     """Back on earlier settings, a job must find their file new, since Snakemake's own records may be gone."""
+    earlier_releases.remove_keys(results)
     kept = {results / path for path in current}
     for path in set((results / settings_file("", "").parent).rglob("*.json")) - kept:
         path.unlink(missing_ok=True)

@@ -22,7 +22,7 @@ class Search(Prompted):
     api_base: str | None = None
     """The address of the search service, if it is not the provider's usual one."""
     api_key_env: str | None = None
-    """The environment variable that holds the key. By default, the provider's usual one."""
+    """The environment variable that holds the key. By default the provider's usual one, at the provider alone."""
     image_folder: LocalPath | None = None
     """For search by picture with `serper`: a folder that you serve to the internet."""
     image_url: str | None = None
@@ -53,11 +53,10 @@ class Search(Prompted):
         return f"_search-{self.backend}"
 
     def service(self) -> Model:
-        key = self.api_key_env or ("SERPER_API_KEY" if self.backend == "serper" else None)
         return SearchService(
             model=f"{self.backend}/search",
             api_base=self.api_base,
-            api_key_env=key,
+            api_key_env=self.api_key_env,
             concurrency=self.concurrency,
             timeout=60,
         )
