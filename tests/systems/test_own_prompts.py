@@ -33,11 +33,11 @@ def view(tmp_path_factory):
 
 
 @pytest.fixture
-def trace(project):
+def trace(project, serve):
     entry = trace_release(project.folder / "data", [record("a"), record("b", "Cat3")])
     (project.folder / "mine.j2").write_text("In my words: {{ question }}")
     project.config |= {
-        "models": {"m": {"model": "hosted_vllm/m", "api_base": "http://model.invalid/v1"}},
+        "models": {"m": serve(lambda request: "never asked").model()},
         "systems": {"plain": TEXT_ONLY},
         "benchmarks": {"trace": entry},
     }

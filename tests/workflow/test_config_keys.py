@@ -113,7 +113,7 @@ def test_a_whole_run_sends_its_keys_and_stores_none(project, serve, tmp_path, mo
     server = serve(lambda request: f"2 s, {RANDOM}" if server.count == 1 else error(500, f"{KEY} {RANDOM}"))
     configure(project, server)
     site = Site()
-    site.files["a.mp4"] = clock_video(tmp_path / "a.mp4", 4, fps=1).read_bytes()
+    site.files["a.mp4"] = clock_video(tmp_path / "a.mp4", 6, fps=1).read_bytes()
     with site:
         source = {"url": f"{site.url}/a.mp4?name={{id}}&signature={KEY}", "pause_seconds": 0}
         project.config["benchmarks"]["trace"]["media"] = [{"yt_dlp": source}]

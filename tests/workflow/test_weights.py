@@ -127,13 +127,14 @@ def test_a_restart_with_other_weights_in_mid_run_stops_it_and_mixes_no_replies(p
     assert "step-2" not in str(project.responses("trace", "s")) and server.count == 4
 
 
-def test_the_variables_and_files_of_a_command_count_but_not_its_outputs_keys_or_machine(project, monkeypatch):
+@pytest.mark.parametrize("form", ["{}", "bash -c 'HF_TOKEN=x {}'"])
+def test_the_variables_and_files_of_a_command_count_but_not_its_outputs_keys_or_machine(project, monkeypatch, form):
     command = (
         f'{sys.executable} serve.py $NAME "${{WEIGHTS:-ckpt}}" --chat-template=chat.jinja --port {{port}} $MORE '
         '--api-key "$MY_KEY" --host $ADDRESS --max-num-seqs $SEQS --tp $SLURM_GPUS '
         "--log-file a.txt 2>$LOG | tee -a b.txt"
     )
-    configure(project, {"model": "hosted_vllm/m", "serve": command})
+    configure(project, {"model": "hosted_vllm/m", "serve": form.format(command)})
     monkeypatch.setenv("MORE", "--lora-modules mine=lora")
     for name in ("ckpt", "lora"):
         checkpoint(project, "step 1", name)

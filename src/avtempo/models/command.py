@@ -38,6 +38,19 @@ def _written(path: Path) -> Written:
         return Written(path.stat().st_mtime_ns, path.stat().st_size, file.read(1 << 16))
 
 
+def _words(command: str) -> list[str]:
+    """With redirections apart, and the words of a command that it gives to a shell."""
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    words: list[str] = []
+    try:
+        for word in lexer:
+            words += _words(word) if re.search(r"\b(ba)?sh -l?c$", " ".join(words[-2:])) else [word]
+    except ValueError:  # an open quote, which the shell will name
+        return command.split()
+    return words
+
+
 def _expanded(word: str) -> str:
     return expanduser(expandvars(_WITH_DEFAULT.sub(lambda match: os.environ.get(match[1]) or match[2], word)))  # noqa: PTH111
 
@@ -76,11 +89,9 @@ class Command:
 
     def _telling_words(self) -> list[str]:
         """Those that can change a reply, with each `NAME=VALUE` as its value."""
-        lexer = shlex.shlex(self.text, posix=True, punctuation_chars=True)
-        lexer.whitespace_split, lexer.commenters = True, ""
         words, before = [], ""
-        for word in without_limits(list(lexer)):
-            name, _, value = word.rpartition("=")
+        for word in without_limits(_words(self.text)):
+            name, value = word.split("=", 1) if re.match(r"[\w.-]+=", word) else ("", word)
             option = name or (before if before.startswith(("-", ">", "&")) or before == "tee" else "")
             if not (_OUTPUT.fullmatch(option) or may_name_a_key(option) or value.endswith(".log")):
                 words.append(value)
@@ -88,7 +99,7 @@ class Command:
         return words
 
     def _paths(self, word: str) -> list[Path]:
-        """The files and weights in a word, which may itself be a command, a list of options or JSON."""
+        """The files and weights in a word, which may be a list of options or JSON."""
         whole = _expanded(word)
         parts = dict.fromkeys(filter(None, [whole, *re.split(r"""[\s=:,;"'`(){}]+""", whole)]))
         paths = (self.folder / part for part in parts)
