@@ -57,7 +57,7 @@ def _redact_table(path: Path) -> None:
 
 def remove_keys(results: ResultsFolder) -> None:
     """They copied the config whole. Its copies are mended last, so that a run that is killed here tries again."""
-    clean = {}
+    clean: dict[Path, object] = {}
     for path in filter(Path.is_file, (results / layout.RESOLVED_CONFIG, results / jobs.PLANNED)):
         stored = read_json(path)
         found = stored | {"config": withheld(stored["config"])} if "config" in stored else withheld(stored)
