@@ -216,7 +216,6 @@ class _Writer:
 
 def remove_other_settings(results: layout.ResultsFolder, current: Iterable[str]) -> None:
     """Back on earlier settings, a job must find their file new, since Snakemake's own records may be gone."""
-    earlier_releases.remove_keys(results)
     kept = {results / path for path in current}
     for path in set((results / settings_file("", "").parent).rglob("*.json")) - kept:
         path.unlink(missing_ok=True)
