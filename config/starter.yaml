@@ -15,7 +15,6 @@ models:
     model: hosted_vllm/Qwen/Qwen3-Omni-30B-A3B-Instruct  # hosted_vllm/, then the server's name for it
     api_base: http://127.0.0.1:8000/v1
     # api_key_env: MY_KEY      # the variable that holds the key, if the server wants one
-    # revision: step-4000      # change it when the weights change, or the old replies are used again
     concurrency: 16
     params: {temperature: 0, max_tokens: 512}
 

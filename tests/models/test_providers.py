@@ -165,7 +165,7 @@ def test_one_long_item_names_the_limit(serve, tmp_path, name, reply, advice):
 
 def test_serper_without_credit_stops(serve, tmp_path, monkeypatch):
     server = serve(lambda request: Http(400, {"message": "Not enough credits", "statusCode": 400}))
-    search = Search(backend="serper", api_base=server.url)
+    search = Search(backend="serper", api_base=server.url, api_key_env="SERPER_API_KEY")
 
     def look_up(calls):
         return use_tool(search, calls, {"tool": "text_search", "query": "q"}, ())

@@ -21,6 +21,7 @@ from avtempo.models.settings import Model
 from avtempo.report.settings import printed_figures
 from avtempo.systems.base import Turn
 from support.clips import clock_video, read_clock
+from support.server import ModelServer
 from support.site import Site
 
 ALL = {"starter": STARTER, **presets()}
@@ -166,7 +167,7 @@ def with_models_renamed(value, names, key=""):
 def test_the_presets_pass_a_dry_run_which_downloads_nothing(project):
     """They are joined into one config, as Snakemake is slow to start."""
     joined = {"models": {}, "systems": {}, "benchmarks": {}}
-    with Site() as site:
+    with Site() as site, ModelServer(lambda request: "never asked") as server:
         for name, path in ALL.items():
             config = yaml.safe_load(path.read_text().replace("https://", f"{site.url}/"))
             models = {model: f"{name}.{model}" for model in config.get("models", {})}
@@ -177,6 +178,8 @@ def test_the_presets_pass_a_dry_run_which_downloads_nothing(project):
                 entries |= {
                     f"{name}.{key}": with_models_renamed(one, models) for key, one in config.get(section, {}).items()
                 }
+        for model in (one for one in joined["models"].values() if "api_base" in one):
+            model["api_base"] = server.url  # even a dry run asks which weights it has
         project.config |= joined
         project.env = {"HF_ENDPOINT": site.url, "XDG_CACHE_HOME": str(project.folder / "cache")}
         planned = project.avtempo("run", "my.yaml", "--dry-run")

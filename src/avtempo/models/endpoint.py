@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import random
 import time
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
@@ -31,6 +30,7 @@ from avtempo.models.journal import Journal
 from avtempo.models.journal import Sender as Sender
 from avtempo.models.keys import api_key
 from avtempo.models.library import import_ahead
+from avtempo.models.loaded import WeightsWatch
 from avtempo.models.request_keys import request_keys
 from avtempo.models.serving import Server
 from avtempo.models.settings import Model
@@ -74,6 +74,7 @@ class Endpoint:
         self._has_answered = bool(settings.serve)
         self._identity = settings.identity(name)
         self._server = Server(name, settings, owner.root.parent, owner.job, self._identity) if settings.serve else None
+        self._weights = WeightsWatch(name, settings)
         self._pending: dict[str, asyncio.Task[Entry]] = {}
         self._in_flight: set[str] = set()
         self._said_unreachable = False
@@ -198,8 +199,6 @@ class Endpoint:
     async def connection(self) -> dict[str, Any]:
         settings = self.settings
         key = api_key(self.name, settings)
-        if key is None and not settings.is_hosted and not os.environ.get(f"{settings.provider.upper()}_API_KEY"):
-            key = "EMPTY"  # clients insist on one, and a server of one's own seldom checks it
         address = await self._server.address() if self._server else settings.api_base
         return {"api_base": address, "api_key": key, "timeout": settings.timeout, "max_retries": 0}
 
@@ -269,6 +268,7 @@ class Endpoint:
         except Exception as error:
             if self._server:
                 await self._server.check()
+            self._weights.doubt()
             failure = classify(error, self.name, self.settings)
             if isinstance(failure, TooLong) and not self.settings.serve:
                 self._owner.hit_outside_limit = True
@@ -287,6 +287,7 @@ class Endpoint:
         entry: Entry = redact_reply({"latency": round(time.monotonic() - started, 4), **reply})
         if (cost := self.cost_of(entry)) is not None:
             entry["cost"] = cost  # a record of the price at the time
+        await self._weights.confirm()
         self._note_answer()
         self._spacer.note(entry["latency"])
         try:

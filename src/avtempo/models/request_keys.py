@@ -39,6 +39,12 @@ def _distinct(values: Sequence[Any]) -> list[Any]:
 
 
 def _identities(identity: dict[str, Any]) -> list[dict[str, Any]]:
+    if "is_first" in identity:
+        known = {key: value for key, value in identity.items() if key not in ("loaded", "is_first")}
+        return [
+            _identities(known | {"loaded": identity["loaded"]})[0],
+            *(_identities(known) if identity["is_first"] else ()),
+        ]
     if "serve" not in identity:
         return [identity]
     command = identity["serve"]

@@ -12,6 +12,7 @@ from avtempo.core import layout, tables
 from avtempo.core.errors import Stop, TransientError, listing
 from avtempo.core.items import Item
 from avtempo.core.notices import warn
+from avtempo.core.redaction import redact
 from avtempo.media.digests import cached_sha256
 from avtempo.media.info import MediaError, MediaInfo
 from avtempo.media.sources.base import Found, Outcome, Unavailable, for_each
@@ -48,7 +49,8 @@ def acquire(job: JobSpec, items: Path, media: Path, manifest: Path) -> None:
     _report_faults(job, rows, asked)
     found = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Found)}
     write_manifest(manifest, {found[name].listed_as: row.sha256 for name, row in rows.items() if row.status == "ok"})
-    tables.write(media, MediaInfo, rows.values())
+    shown = (replace(row, origin=redact(row.origin), reason=redact(row.reason)) for row in rows.values())
+    tables.write(media, MediaInfo, shown)
 
 
 def _embedded(job: JobSpec, names: list[str]) -> dict[str, Outcome]:

@@ -12,6 +12,7 @@ def model_signature(model: Model) -> str:
     revision, identity = f"@{model.revision}" if model.revision else "", model.identity("")
     served = [without_limits(identity["serve"])] if model.serve else []
     served += [identity["weights"]] if model.weights else []
+    served += [identity["loaded"]] if "loaded" in identity else []
     return f"{model.model.rpartition('/')[2]}{revision}#{digest([model.model, canonical(model.params), *served])[:4]}"
 
 

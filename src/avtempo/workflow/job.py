@@ -19,10 +19,11 @@ from avtempo.core import layout
 from avtempo.core.errors import Interrupted, Stop, TransientError
 from avtempo.core.files import write_text
 from avtempo.core.layout import ResultsFolder
-from avtempo.core.records import read_json
 from avtempo.core.redaction import redact
 from avtempo.core.settings import Settings
+from avtempo.core.withholding import read_restored
 from avtempo.media.quota import within_budget
+from avtempo.models.memory import Memory, remember_in
 from avtempo.models.settings import Model
 from avtempo.stages.spec import JobSpec, SharingJob
 from avtempo.workflow import failures, jobs, ownership
@@ -40,12 +41,14 @@ class _StoredSpec(Settings):
 
 
 def read_spec(results: ResultsFolder, settings: Path) -> JobSpec:
-    return JobSpec(results, **dict(_StoredSpec.model_validate(read_json(settings)["settings"])))
+    stored = _StoredSpec.model_validate(read_restored(settings)["settings"])
+    remember_in(Memory(results.root), [*stored.models.values(), *stored.systems.values()])
+    return JobSpec(results, **dict(stored))
 
 
 def read_config(settings: Path) -> Config:
     """From the settings of a job that concerns the whole run."""
-    return Config.model_validate(read_json(settings)["settings"])
+    return Config.model_validate(read_restored(settings)["settings"])
 
 
 def read_sharers(results: ResultsFolder, settings: Path) -> list[SharingJob]:
@@ -61,7 +64,7 @@ def read_sharers(results: ResultsFolder, settings: Path) -> list[SharingJob]:
             located(one["transcripts"]),
             one["graders"],
         )
-        for one in read_json(settings)["settings"]
+        for one in read_restored(settings)["settings"]
     ]
 
 
@@ -98,7 +101,7 @@ class Job:
         self._arguments = arguments = parser.parse_args()
         self.results, self.threads = ResultsFolder(arguments.results), int(arguments.threads)
         self.label = jobs.label_of_settings(arguments.settings)
-        self._planned: dict[str, Any] = read_json(self.results / jobs.PLANNED)
+        self._planned: dict[str, Any] = read_restored(self.results / jobs.PLANNED)
         self._held, self._stopping = ExitStack(), threading.Lock()
 
     def paths(self, name: str) -> list[Path]:

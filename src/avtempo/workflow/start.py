@@ -16,12 +16,12 @@ from avtempo.config.schema import Config
 from avtempo.core import layout
 from avtempo.core.errors import Stop
 from avtempo.core.files import write_text
-from avtempo.core.records import read_json
 from avtempo.core.settings import is_remote
+from avtempo.core.withholding import read_restored, withheld_from_disk
 from avtempo.media.sources.settings import local_paths
 from avtempo.models.journal import has_replies
 from avtempo.models.keys import api_key
-from avtempo.workflow import events, inputs, jobs, ownership, slurm_status
+from avtempo.workflow import earlier_releases, events, inputs, jobs, ownership, slurm_status
 from avtempo.workflow.job_settings import remove_other_settings, write_settings
 
 PLANNED_VARIABLE = "AVTEMPO_PLANNED"
@@ -58,7 +58,7 @@ def plan_run(workflow: Any, given: dict[str, Any], default: DefaultConfig, held:
         results = base / workflow.modifier.path_modifier.replace_prefix(f"{prefix}/")
         config = config.model_copy(update={"results": results})
     elif not workflow.is_main_process and PLANNED_VARIABLE in os.environ:
-        stored = read_json(Path(os.environ[PLANNED_VARIABLE]))
+        stored = read_restored(Path(os.environ[PLANNED_VARIABLE]))
         return Planned(Config.model_validate(stored["config"]), stored["settings"], Path(stored["prefix"]))
     else:
         paths = [*filter(None, [os.environ.get(events.CONFIG_VARIABLE)]), *workflow.config_settings.configfiles]
@@ -79,7 +79,7 @@ def plan_run(workflow: Any, given: dict[str, Any], default: DefaultConfig, held:
     os.environ[ownership.RUN_VARIABLE] = _THIS_RUN
     planned = Planned(config, begin(config), prefix)
     content: dict[str, Any] = {
-        "config": config.model_dump(mode="json"),
+        "config": withheld_from_disk(config.model_dump(mode="json")),
         "settings": planned.settings,
         "prefix": str(prefix),
         "cache_bytes": config.cache_bytes,
@@ -96,6 +96,7 @@ def plan_run(workflow: Any, given: dict[str, Any], default: DefaultConfig, held:
 
 def begin(config: Config) -> dict[str, str]:
     """Clear what the last run left for itself, and write the settings of this one's jobs."""
+    earlier_releases.remove_keys(config.folder)  # first, so that nothing copies them
     for folder in (layout.MESSAGES, layout.STOPPED, layout.PROGRESS, layout.TOGETHER):
         shutil.rmtree(config.folder / folder, ignore_errors=True)
     settings = write_settings(config)

@@ -15,9 +15,10 @@ from avtempo.core.items import Kind
 from avtempo.core.settings import HUB_PREFIX, FreeForm, LocalPath, local_path
 from avtempo.media.view import View
 from avtempo.models.hosting import Environment, Resources
+from avtempo.models.memory import Remembering
 from avtempo.models.settings import Model
 from avtempo.models.upstream import checkout, is_pinned
-from avtempo.models.weights import content_digest, download
+from avtempo.models.weights import download
 from avtempo.systems.base import Needs, OwnProcess, Reading, Session, System
 from avtempo.systems.frame_labels import DEFAULT_LABEL
 from avtempo.systems.inputs import Input, overlaid
@@ -31,7 +32,7 @@ _NO_DEADLINE = 1e9
 _LIMITS = ("resources", "replicas", "timeout", "startup_timeout", "retries")
 
 
-class Plugin(System):
+class Plugin(System, Remembering):
     local_keys = frozenset({"plugin", "depends_on", "weights", "upstream", "folder", "environment", *_LIMITS})
 
     plugin: str
@@ -181,7 +182,8 @@ class Plugin(System):
             yield "the window is too short to hold a frame at this fps"
         if self.exact_sound and not (self.continuous and self.input.audio):
             yield "`exact_sound` is for a continuous plug-in that gets sound"
-        if missing := [path for path in (self.folder, *self._local_files) if not path.exists()]:
+        needed = [path for path in self._local_files if not self.memory.was_deleted(path)]
+        if missing := [path for path in (self.folder, *needed) if not path.exists()]:
             yield from (f"{path} does not exist" for path in missing)
             return
         try:
@@ -191,16 +193,15 @@ class Plugin(System):
             yield f"{error}. Did you mean the adapter {close[0]!r}?" if close else str(error)
 
     @cached_property
-    def _identity(self) -> str:
-        code = code_of(self._target, self.environment, self.folder)
-        files = [content_digest(path) for path in self._local_files]
-        remote = self.weights if self.weights and self.weights.startswith(HUB_PREFIX) else None
-        pinned = [self.upstream] if self.upstream and is_pinned(self.upstream) else []
-        return digest([code, files, remote, self.mode, self.options, self.revision, *pinned])
+    def _code(self) -> str:
+        return code_of(self._target, self.environment, self.folder)
 
     def identity(self) -> str:
         """By content, so that a plug-in that is moved or touched keeps its replies."""
-        return self._identity
+        files = [self.memory.digest_of(path) for path in self._local_files]
+        remote = self.weights if self.weights and self.weights.startswith(HUB_PREFIX) else None
+        pinned = [self.upstream] if self.upstream and is_pinned(self.upstream) else []
+        return digest([self._code, files, remote, self.mode, self.options, self.revision, *pinned])
 
     def signature(self) -> dict[str, str]:
         revision = f"@{self.revision}" if self.revision else ""
@@ -224,6 +225,7 @@ class Plugin(System):
         return f"The adapter {self.plugin} has not been tested on real weights{tried}. Read some of its replies."
 
     def _fetched(self) -> dict[str, str]:
+        self.memory.require(self.name, self._local_files)
         folders = {"upstream": str(checkout(self.upstream))} if self.upstream else {}
         if self.adapter and (weights := self.weights):
             repository, _, revision = weights.removeprefix(HUB_PREFIX).partition("@")
