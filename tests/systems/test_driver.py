@@ -6,7 +6,7 @@ import pytest
 
 from avtempo.core.errors import ItemError, TransientError
 from avtempo.media.view import View
-from avtempo.stages.infer import blank_view
+from avtempo.stages.lengths import blank_view
 from avtempo.systems.base import Session, System, Turn
 from support.driving import drive, item
 
@@ -97,4 +97,7 @@ def test_a_failed_poll_is_not_silence(tmp_path):
 
 def test_without_media_or_a_length_no_tick_falls_on_the_end_of_a_watch(tmp_path):
     items = [item(kind="watch", time=1, until=3.4)]
-    assert run(tmp_path, items, end=blank_view(items, ()).end)[1] == [("tick", 2, 1), ("tick", 3, 1)]
+    assert run(tmp_path, items, end=blank_view(System(strategy="any"), items, {}, ()).end)[1] == [
+        ("tick", 2, 1),
+        ("tick", 3, 1),
+    ]

@@ -1,11 +1,15 @@
 """`strategy: imported` on avtempo's own results."""
 
+import os
 import shutil
+from dataclasses import replace
 
 import pytest
 
+from avtempo.core import tables
+from avtempo.core.items import Item, Response
 from support.clips import clock_video
-from support.project import Project
+from support.project import Project, write_lines
 from support.runs import choices, configured, ran
 from support.trace import record, trace_release
 
@@ -36,16 +40,55 @@ def test_a_table_a_systems_folder_and_a_results_folder_give_the_same_scores(old,
     }
     project = ran(tmp_path / "new", choices(5), systems, name="renamed")
     assert [accuracy(project, name, "renamed") for name in systems] == [[100, 0, None, 100, 100]] * 5
-    summary = " ".join((project.results / "report/summary.txt").read_text().split())
-    assert summary.count("by id alone") == 1 and "alone: Its table came without its items.parquet" in summary
 
 
 def test_a_reply_to_another_question_has_no_score_but_a_mended_reference_applies(old, tmp_path):
-    edits = {"q0": {"question": "Another?"}, "q1": {"answer": "B"}, "q3": {"options": ["blue", "red"]}}
+    edits = {"q0": {"question": "Another?"}, "q1": {"answer": "B"}, "q3": {"options": ["red", "green"]}}
     project = configured(tmp_path, [*choices(4, **edits), *choices(6)[5:]], {"first": imported(old)})
     assert "stood for another question in its run: 2 (q0, q3)" in " ".join(project.run().split())
     assert accuracy(project, "first") == [None, 100, None, None, None]
     assert project.responses("quiz", "first")["q0"]["reason"] == "in the imported run, this id had another question"
+
+
+def as_release_0_2(results):
+    """Its items had no options, and its responses did not record their questions."""
+    path = results / "quiz/items.parquet"
+    tables.write(path, Item, [replace(one, options=()) for one in tables.read(path, Item)], tables.read_notes(path))
+    path = results / "quiz/first/responses.parquet"
+    tables.write(path, Response, tables.read(path, Response), tables.read_notes(path) | {"questions": None})
+    return results
+
+
+@pytest.mark.parametrize("stored", [lambda results: results, as_release_0_2])
+def test_letters_follow_their_options_and_replies_their_rows(tmp_path, stored):
+    replies = ["A", "The answer is B.", "red", "Hard to say.", ""]
+    lines = write_lines(tmp_path / "r.jsonl", [{"id": n, "response": one} for n, one in enumerate(replies, 1)])
+    rows = [row | {"id": None, "options": ["red", "blue", "green"]} for row in choices(5)]
+    then = stored(ran(tmp_path / "old", rows, {"first": imported(lines)}).results)
+    (tmp_path / "own.j2").write_text("Pick one. {{ question }} {{ options }}")
+    turned = [row | {"options": ["green", "red", "blue"], "answer": "B"} for row in reversed(rows)]
+    project = ran(tmp_path, turned, {"first": imported(then)}, prompts={"choice": "own.j2"})
+    assert accuracy(project, "first") == [0, None, 100, 0, 100]
+    moved = project.responses("quiz", "first")["4"]
+    assert moved["utterances"][0]["text"] == "C" and moved["trace"][0]["detail"].endswith("The answer is B.")
+
+
+def test_it_stops_where_the_order_of_the_options_cannot_be_known(old, tmp_path):
+    def said(path):
+        turned = [row | {"options": ["blue", "red"]} for row in choices(5)]
+        return configured(tmp_path / "new", turned, {"first": imported(path)}).run(ok=False)
+
+    assert "items.parquet is missing" in said(shutil.copy(old / "quiz/first/responses.parquet", tmp_path))
+    earlier = as_release_0_2(shutil.copytree(old, tmp_path / "earlier"))
+    (earlier / "quiz/references.parquet").unlink()
+    assert "references.parquet is missing" in said(earlier)
+    (earlier / ".avtempo/config.json").unlink()
+    os.utime(earlier / "quiz/first/responses.parquet", (0, 0))
+    assert "items.parquet was written after it" in said(earlier)
+
+    left_behind = ran(tmp_path / "left", choices(5), {"first": "AAAAA"})
+    ran(tmp_path / "left", choices(5, q0={"options": ["blue", "red"]}), {"other": "AAAAA"})
+    assert "items.parquet was written after it" in said(left_behind.results / "quiz/first")
 
 
 def test_what_it_cost_stays_behind_and_its_prompts_are_named(tmp_path, serve):

@@ -1,16 +1,19 @@
 """Import the responses in an earlier run's results."""
 
 import filecmp
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from avtempo.benchmarks.base import Imported
 from avtempo.benchmarks.protocols import remark
 from avtempo.core import layout, tables
 from avtempo.core.errors import Stop
+from avtempo.core.files import digest
 from avtempo.core.items import Item, Response
 from avtempo.core.records import read_json
 from avtempo.core.settings import nearest
+from avtempo.stages.pairing import paired, relettered, stored_items
 from avtempo.stages.spec import JobSpec
 
 _TABLE = "responses.parquet"
@@ -31,7 +34,7 @@ def _asks_the_same(benchmark: Path, job: JobSpec) -> bool:
     paths = benchmark / "items.parquet", job.results / job.name / "items.parquet"
     if not paths[0].is_file():
         return False
-    theirs, ours = ({(item.id, item.question) for item in tables.read(path, Item)} for path in paths)
+    theirs, ours = ({(item.video, item.question) for item in tables.read(path, Item)} for path in paths)
     return not theirs.isdisjoint(ours)
 
 
@@ -78,46 +81,81 @@ def find_table(job: JobSpec, path: Path, name: str, wanted: str | None) -> Path 
     return table
 
 
-def _changes(then: Item, now: Item, *, same_templates: bool) -> list[str]:
-    """With the same templates, another prompt means other content, such as the options in another order."""
+def _asked(item: Item) -> tuple[object, ...]:
+    return (*(getattr(item, field) for field in _ASKED), *sorted(item.options))
+
+
+def questions_digest(items: Iterable[Item]) -> str:
+    """A table of responses records it, since the items beside it may be replaced or left behind."""
+    return digest({item.id: [_asked(item), item.options] for item in items})
+
+
+def _questions_then(job: JobSpec, table: Path, items: list[Item]) -> list[Item]:
+    """What a table's responses answer."""
+    asked, recorded = table.parent.parent / "items.parquet", tables.read_notes(table).get("questions")
+    if asked.is_file():
+        then = stored_items(asked.parent)
+        if recorded == questions_digest(then):
+            return then
+        if not recorded and (_in_last_run(table) or asked.stat().st_mtime <= table.stat().st_mtime):
+            return then
+    if recorded == questions_digest(items):
+        return items
+    cause = f"{asked} was written after it" if asked.is_file() else f"{asked} is missing"
+    raise Stop(
+        f"{job.name}: it cannot be told which questions {table} answers, or in which order their options stood: "
+        f"{cause}. Name the whole results folder, after a finished run of its config with this system and the "
+        "annotations of that time. Its journal makes that run free."
+    )
+
+
+def _change(then: Item, now: Item, *, same_templates: bool) -> str:
     changes = [label for field, label in _ASKED.items() if getattr(then, field) != getattr(now, field)]
-    return changes or ["prompt"] * (same_templates and then.prompt != now.prompt)
+    if not changes and sorted(then.options) != sorted(now.options):
+        return "set of options"
+    # With the same templates, another prompt means other content.
+    if not changes and same_templates and then.options == now.options and then.prompt != now.prompt:
+        return "prompt"
+    return " and ".join(changes)
 
 
 def read(job: JobSpec, table: Path, items: Mapping[str, Item]) -> Imported:
     """Calls are left behind, so that what they cost is not counted again."""
     if "utterances" not in tables.read_arrow(table).column_names:
         raise Stop(f"{job.name}: {table} holds no responses. Name a system's {_TABLE}.")
-    responses = tables.read(table, Response, leave_out=("calls",))
-    remarks = list(tables.read_notes(table).get("remarks", ()))
-    asked = table.parent.parent / "items.parquet"
-    if not asked.is_file():
-        unchecked = "Its table came without its items.parquet, so its responses were matched to questions by id alone."
-        return Imported(responses, [*remarks, unchecked])
-    if not _in_last_run(table):
-        remarks.append("It is not known to be of its folder's last finished run, so it may answer earlier questions.")
-
-    then = {item.id: item for item in tables.read(asked, Item)}
-    theirs, ours = (tables.read_notes(path) for path in (asked, job.results / job.name / "items.parquet"))
-    same_templates = theirs["signature"]["prompts"] == ours["signature"]["prompts"]
-    shared = [response for response in responses if response.id in items and response.id in then]
-    changes = {one.id: _changes(then[one.id], items[one.id], same_templates=same_templates) for one in shared}
-    changed = {identity: " and ".join(found) for identity, found in changes.items() if found}
-    if len(changed) == len(shared):
-        why = f"{shared[0].id}, for one, had another {changed[shared[0].id]}" if shared else "no id is shared"
+    responses = {one.id: one for one in tables.read(table, Response, leave_out=("calls",))}
+    now, asked = list(items.values()), table.parent.parent / "items.parquet"
+    then = [item for item in _questions_then(job, table, now) if item.id in responses]
+    references = asked.with_name("references.parquet")
+    if any(item.options for item in now) and not any(item.options for item in then) and not references.is_file():
+        raise Stop(f"{job.name}: {references} is missing. Put it back: it says in which order the options stood.")
+    ours = job.results / job.name / "items.parquet"
+    templates = {tables.read_notes(path)["signature"]["prompts"] for path in (asked, ours) if path.is_file()}
+    places = paired(
+        now,
+        then,
+        lambda one: (_asked(one), one.options, one.prompt),
+        lambda one: (_asked(one), one.options),
+        _asked,
+        lambda one: one.id,
+    )
+    found, changed, is_reworded = [], {}, False
+    for old, new in ((then[places[place]], now[place]) for place in sorted(places)):
+        if what := _change(old, new, same_templates=len(templates) == 1):
+            changed[new.id] = what
+            found.append(Response(new.id, "failed", f"in the imported run, this id had another {what}"))
+        else:
+            is_reworded |= old.prompt != new.prompt
+            found.append(relettered(replace(responses[old.id], id=new.id), old.options, new.options))
+    if len(changed) == len(found):
+        why = next((f"{one}, for one, had another {what}" for one, what in changed.items()), "no id is shared")
         raise Stop(
             f"{job.name}: {table} answers none of these questions: {why}. "
             "If it belongs to another benchmark, say which systems run on this one with `systems:`."
         )
-    remarks.append(remark("Ids that stood for another question in its run", list(changed), "They have no score."))
-    if not same_templates and any(then[one.id].prompt != items[one.id].prompt for one in shared):
-        remarks.append("It was asked with other prompts than this run's.")
-        if theirs["sha256"] != ours["sha256"]:
-            remarks.append("Its annotations differed too, so a change to a question's options would go unseen.")
-    for_other_questions = {
-        identity: Response(identity, "failed", f"in the imported run, this id had another {what}")
-        for identity, what in changed.items()
-    }
-    return Imported(
-        [for_other_questions.get(one.id, one) for one in shared], list(dict.fromkeys(filter(None, remarks)))
-    )
+    remarks = [
+        *tables.read_notes(table).get("remarks", ()),
+        remark("Ids that stood for another question in its run", list(changed), "They have no score."),
+        "It was asked with other prompts than this run's." if is_reworded else "",
+    ]
+    return Imported(found, list(dict.fromkeys(filter(None, remarks))))

@@ -14,5 +14,6 @@ def gather(shards: Sequence[Path], output: Path) -> None:
     notes = [tables.read_notes(path) for path in shards]
     observed = {name: [value for shard in notes for value in shard["observed"][name]] for name in notes[0]["observed"]}
     whole = response_notes(notes[0]["signature"], observed, notes[0].get("remarks", ()))
+    whole["questions"] = notes[0].get("questions")
     joined = pa.concat_tables(tables.read_arrow(path) for path in shards).sort_by("id").combine_chunks()
     tables.write_arrow(output, joined.replace_schema_metadata(tables.schema(Response, whole).metadata))

@@ -1,14 +1,17 @@
 """Match imported responses, in our layout, a benchmark's official one or an earlier run's table, to the items."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol, cast
 
 from avtempo.benchmarks.base import Imported as WithRemarks
 from avtempo.core.errors import Stop, listing
 from avtempo.core.items import Item, Response
+from avtempo.core.records import Record
 from avtempo.stages import earlier_results
+from avtempo.stages.imported_lines import matched
+from avtempo.stages.pairing import relettered
 from avtempo.stages.spec import JobSpec
 from avtempo.systems.base import System
 
@@ -18,7 +21,9 @@ class ResponseFile(Protocol):
 
     def local_path(self) -> Path: ...
 
-    def read(self, items: dict[str, Item], faults: list[str]) -> list[Response]: ...
+    def read(
+        self, items: dict[str, Item], faults: list[str], identified: Callable[[list[Record]], list[Record]]
+    ) -> list[Response]: ...
 
 
 def narrowed(job: JobSpec, name: str, system: System) -> System:
@@ -26,6 +31,22 @@ def narrowed(job: JobSpec, name: str, system: System) -> System:
     path, wanted = cast(ResponseFile, system).local_path(), getattr(system, "system", None)
     table = earlier_results.find_table(job, path, name, wanted)
     return system.model_copy(update={"path": table}) if table else system
+
+
+def _from_lines(
+    job: JobSpec, system: ResponseFile, known: dict[str, Item], left_out: set[str], faults: list[str]
+) -> list[Response]:
+    benchmark, shown = job.benchmark, dict[str, Sequence[str]]()
+
+    def identified(lines: list[Record]) -> list[Record]:
+        # A line whose row has moved may answer an item that `limit` or `tasks` leaves out.
+        items = benchmark.module("release").load(benchmark).items if left_out else list(known.values())
+        found = matched(lines, items, lambda identity: identity in left_out or benchmark.leaves_out(identity), faults)
+        shown.update((line.value["id"], options) for line, options in found)
+        return [line for line, _ in found]
+
+    responses = system.read(known, faults, identified)
+    return [relettered(one, shown[one.id], known[one.id].options) if one.id in known else one for one in responses]
 
 
 def imported_responses(
@@ -49,7 +70,7 @@ def imported_responses(
             remarks += responses.remarks
         responses = responses.responses
     if responses is None:
-        responses = system.read(known, faults)
+        responses = _from_lines(job, system, known, set(left_out), faults)
     if not responses and not faults and path.is_file():
         faults.append("it holds no response")
     in_release = known.keys() | left_out

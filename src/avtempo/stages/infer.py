@@ -13,28 +13,20 @@ from avtempo.core.code import code_label
 from avtempo.core.files import digest
 from avtempo.core.items import Item, Response
 from avtempo.media.captions import Transcript
-from avtempo.media.info import Cue
 from avtempo.media.view import View
 from avtempo.models.calls import finish_all
 from avtempo.models.endpoint import Caller, Endpoints
 from avtempo.models.request_keys import canonical
+from avtempo.stages.earlier_results import questions_digest
 from avtempo.stages.imports import ResponseFile, imported_responses, narrowed
+from avtempo.stages.lengths import blank_view
 from avtempo.stages.progress import Progress
 from avtempo.stages.signatures import model_signature, response_notes
 from avtempo.stages.spec import JobSpec
-from avtempo.stages.task_prompts import items_for
+from avtempo.stages.task_prompts import as_given
 from avtempo.stages.videos import RETRY_ADVICE, by_video, handle_limits, media_fault, read_media, side_by_side
 from avtempo.systems.base import System
 from avtempo.systems.driver import driver_for, session_groups, takes, unsupported
-
-_BEYOND = 3600
-
-
-def blank_view(items: Sequence[Item], cues: Sequence[Cue]) -> View:
-    """Where the length is unknown, the view outlasts each watch, whose end its last tick would give away."""
-    times = [time for item in items for time in (item.duration, item.time) if time is not None]
-    times += [item.until + _BEYOND for item in items if item.duration is None and item.until is not None]
-    return View.blank(max(times, default=0.0), cues)
 
 
 class Inference:
@@ -48,7 +40,7 @@ class Inference:
         self._job, self._items_path, self._endpoints = job, items_path, endpoints
         self.label, self.caller = job.label, Caller(job.label, set())
         self._name, self.system = next(iter(job.systems.items()))
-        self._all_items = items_for(self.system, job.name, tables.read(items_path, Item))
+        self._all_items = as_given(self.system, job.name, job.benchmark, tables.read(items_path, Item))
         self.items = [item for item in self._all_items if job.covers(item.video)]
         self._media = read_media(job.results, media)
         self._transcripts = {row.id: row for row in tables.read(transcripts, Transcript)} if transcripts else {}
@@ -64,7 +56,8 @@ class Inference:
     def _obstacle(self, item: Item) -> Response | None:
         if not takes(self.system, item):
             return unsupported(self.system, item)
-        if self._media and (fault := media_fault(item, self._media)):
+        opens_file = self.system.needs_media or self._transcripts or self.system.lacks_length(item)
+        if opens_file and (fault := media_fault(item, self._media)):
             return Response(item.id, "no_media", fault)
         if (transcript := self._transcripts.get(item.video)) and transcript.source == "failed":
             return Response(item.id, "failed", f"no transcript: {transcript.reason}")
@@ -91,7 +84,7 @@ class Inference:
                 )
                 whole = stack.enter_context(source).view()
             await finish_all(
-                self._run_session(group, whole or blank_view(group, cues))
+                self._run_session(group, whole or blank_view(self.system, group, self._media, cues))
                 for group in session_groups(self.system, runnable)
             )
 
@@ -117,15 +110,11 @@ class Inference:
             handle_limits(job, self._endpoints)
             faults = sorted(f"{response.id}: {response.reason}" for response in self.transient)
             job.give_up_on(f"items got no response from {self._name}", faults, RETRY_ADVICE, transient=True)
-            unmeasured = sum(one.kind == "ask" and one.time is None and one.duration is None for one in self._all_items)
-            if unmeasured and not system.needs_media and system.supports("ask"):
-                remarks.append(
-                    f"It opens no media, so it took {unmeasured:,} items' videos to last 0 s. Give their `duration`."
-                )
         sources = [row.source for row in self._transcripts.values()]
         observed = {"transcript": sources, "sound": list(self.caller.compression)}
         # An import of our own results keeps what its run observed.
         notes = response_notes(_signature(job, system), {} if system.needs().is_import else observed, remarks)
+        notes["questions"] = questions_digest(self._all_items)
         tables.write(output, Response, sorted(self.responses, key=lambda row: row.id), notes)
 
 

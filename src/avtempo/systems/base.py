@@ -229,6 +229,16 @@ class System(Prompted):
         return True
 
     @property
+    def uses_length(self) -> bool:
+        """Whether its responses can depend on how long a video lasts."""
+        return True
+
+    def lacks_length(self, item: Item) -> bool:
+        """Whether, taking no media, it needs a length for this item that only the video's file can give."""
+        runs_to_the_end = (item.time if item.kind == "ask" else item.until) is None
+        return self.uses_length and self.supports(item.kind) and item.duration is None and runs_to_the_end
+
+    @property
     def reads_transcript(self) -> bool:
         return False
 

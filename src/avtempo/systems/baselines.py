@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import NonNegativeFloat
 
-from avtempo.core.items import Kind
+from avtempo.core.items import Item, Kind
 from avtempo.media.view import View
 from avtempo.systems.base import Session, System, Turn
 from avtempo.systems.forms import filled, form_of, written_choices
@@ -22,6 +22,9 @@ class _Blind(System):
 
     def open(self) -> Session:
         return _Session(self)
+
+    def lacks_length(self, item: Item) -> bool:
+        return super().lacks_length(item) and (item.kind != "ask" or "<seconds>" in (form_of(item.prompt) or ""))
 
     def answer(self, turn: Turn, end: float) -> str:
         return ""
@@ -44,6 +47,10 @@ class _Session(Session):
 class Silent(_Blind):
     """Says nothing, ever."""
 
+    @property
+    def uses_length(self) -> bool:
+        return False
+
 
 class Constant(_Blind):
     """Gives `response` to every question. Without one: the middle half of the video, and the last of any choices."""
@@ -52,6 +59,10 @@ class Constant(_Blind):
 
     response: str | None = None
     """What it answers. By default, the middle half of the video, or the last of any choices."""
+
+    @property
+    def uses_length(self) -> bool:
+        return self.response is None
 
     def answer(self, turn: Turn, end: float) -> str:
         if self.response is not None:

@@ -98,7 +98,9 @@ class SessionDriver:
     def _digest(self) -> str:
         whole = self._whole
         media = [part.recipe for part in (*whole.frames(1, None, max_frames=1), whole.sound()) if part]
-        items = [(i.id, i.video, i.kind, i.prompt, i.question, i.time, i.until, i.repeats) for i in self._waiting]
+        items = [
+            (i.lasting_id, i.video, i.kind, i.prompt, i.question, i.time, i.until, i.repeats) for i in self._waiting
+        ]
         return digest([whole.end, media, [(cue.text, cue.start, cue.end) for cue in whole.captions()], items])
 
     def _start(self, item: Item) -> float:
@@ -121,7 +123,7 @@ class SessionDriver:
 
     async def _begin(self, item: Item) -> None:
         start = self._start(item)
-        calls = Calls(self._endpoints, item.id, start, self._system.system_prompt)
+        calls = Calls(self._endpoints, item.lasting_id, start, self._system.system_prompt)
         may_search = item.needs_search and self._system.can_search
         begins = self._clock.begins(start) if item.kind == "ask" else start
         history = tuple(exchange for arrived, exchange in self._answers if arrived <= begins + EPSILON)

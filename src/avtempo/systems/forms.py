@@ -1,4 +1,4 @@
-"""How a system without a language model answers: it fills in the form on the prompt's last line, if there is one.
+"""How a system without a language model answers: it fills in the form on the built-in prompt's last line.
 
 In a form, `<seconds>` stands for a time, `"<...>"` for text, `[X, ...]` for a list and `"a" or "b"` for a choice.
 `A, B or C`, `Yes or No` and `0, 1, 2, ...` are choices too, which are answered without quotes.
@@ -8,15 +8,33 @@ import itertools
 import json
 import re
 from collections.abc import Sequence
+from string import ascii_uppercase
+
+from avtempo.core.items import Item
 
 Span = tuple[float, float]
 
 _UNQUOTED = re.compile(r"A(, [B-Y])* or [B-Z]|Yes or No|0(, \d)+, \.\.\.")
+_PLAIN = {
+    "yes_no": "Yes or No",
+    "count": "0, 1, 2, 3, ...",
+    "moment": "<seconds>",
+    "span": "<seconds> - <seconds>",
+    "spans": "<seconds> - <seconds>",
+}
 
 
 def form_of(prompt: str) -> str | None:
     line = prompt.rstrip().rpartition("\n")[2].strip()
     return line if re.search(r'<seconds>|"<[^>]*>"', line) or choices(line) else None
+
+
+def with_form(item: Item) -> str:
+    """Its prompt, ending in a form wherever it wants a closed answer."""
+    if form_of(item.prompt) or not item.answer_kind:
+        return item.prompt
+    letters = " or ".join(f'"{letter}"' for letter in ascii_uppercase[: len(item.options)])
+    return f"{item.prompt}\n{_PLAIN.get(item.answer_kind, letters)}"
 
 
 def choices(form: str) -> list[str]:

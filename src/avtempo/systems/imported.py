@@ -1,17 +1,18 @@
 """Responses that were made elsewhere."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self, cast, get_args
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, TypeAdapter, ValidationInfo, model_validator
 
 from avtempo.core import web
 from avtempo.core.errors import Stop
 from avtempo.core.files import digest, sha256
-from avtempo.core.items import Item, Response, Status, Utterance
-from avtempo.core.records import Checker, read_records
+from avtempo.core.imported_failures import failure_of
+from avtempo.core.items import Item, Response, Utterance
+from avtempo.core.records import Checker, Record, read_records
 from avtempo.core.replies import MAX_REPLY_CHARS, MAX_UTTERANCES, split_thinking
 from avtempo.core.settings import LocalPath, Name, Sha256, is_url, web_address
 from avtempo.models.settings import Model
@@ -40,21 +41,12 @@ _LINE = {
 }
 
 
-def _failure(line: dict[str, Any]) -> tuple[Status, str] | None:
-    """What the line itself says went wrong. Its empty response must not pass for silence or a wrong answer."""
-    status, error = str(line.get("status")).strip().lower(), line.get("error")
-    if status != "ok" and status in (*get_args(Status), "error"):
-        return cast(Status, "failed" if status == "error" else status), f"its imported status is {status}"
-    if error and str(error).strip().lower() not in ("", "false", "0", "none", "null", "nan"):
-        return "failed", f"the imported record has an error: {str(error)[:200]}"
-    return None
-
-
-def _response(line: dict[str, Any], item: Item | None, *, is_row: bool) -> Response:
+def _response(identity: str, line: dict[str, Any], item: Item | None, *, is_row: bool) -> Response:
     """Raises ValueError for a line that could be read in more than one way."""
-    identity, text, spoken = str(line["id"]).strip(), line.get("response"), line.get("utterances")
-    if failure := _failure(line):
-        return Response(identity, *failure)
+    text, spoken = line.get("response"), line.get("utterances")
+    has_reply = "response" in line or "utterances" in line
+    if failure := failure_of(identity, line, (text if spoken is None else spoken or text or "") if has_reply else ""):
+        return failure
     if spoken is not None and text not in (None, ""):
         raise ValueError("it has both `response` and `utterances`")
     if spoken is not None:
@@ -66,12 +58,10 @@ def _response(line: dict[str, Any], item: Item | None, *, is_row: bool) -> Respo
         return Response(
             identity, utterances=tuple(sorted(utterances, key=lambda one: one.start)), latency=line.get("latency")
         )
-    if "response" not in line:
+    if not has_reply:
         raise ValueError("it needs `response` or `utterances`")
-    if is_row and text == "" and str(line.get("status")).strip().lower() != "ok":
+    if is_row and text == "" and not str(line.get("status") or "").strip():
         raise ValueError("an empty cell may be an empty reply or a missing one. Give it a `status`: ok or failed")
-    if text is None:
-        return Response(identity, "failed", "its imported response is null")
     if item and item.kind != "ask":
         if text:
             raise ValueError(f"a {item.kind} is scored by when it speaks, so it needs `utterances` with times")
@@ -135,6 +125,10 @@ class Imported(System):
     def needs_media(self) -> bool:
         return False
 
+    @property
+    def uses_length(self) -> bool:
+        return False
+
     def needs(self) -> Needs:
         return Needs(is_import=True)
 
@@ -171,12 +165,16 @@ class Imported(System):
             return {"file": sha256(self.path)[:8]}
         return {"file": digest([sha256(path) for path in sorted(self.path.rglob("*")) if path.is_file()])[:8]}
 
-    def read(self, items: dict[str, Item], faults: list[str]) -> list[Response]:
-        checker, responses = Checker(_LINE), []
-        for record in read_records(self.local_path()):
-            if (line := checker.check(record, faults)) is not None:
-                try:
-                    responses.append(_response(line, items.get(str(line["id"]).strip()), is_row=record.is_row))
-                except ValueError as error:
-                    faults.append(f"{record.where} (id {line['id']}): {error}")
+    def read(
+        self, items: dict[str, Item], faults: list[str], identified: Callable[[list[Record]], list[Record]] = list
+    ) -> list[Response]:
+        """`identified` gives the lines the ids of the items that they answer."""
+        checker, records, responses = Checker(_LINE), read_records(self.local_path()), []
+        lines = [one._replace(value=line) for one in records if (line := checker.check(one, faults)) is not None]
+        for record in identified(lines):
+            identity = str(record.value["id"]).strip()
+            try:
+                responses.append(_response(identity, record.value, items.get(identity), is_row=record.is_row))
+            except ValueError as error:
+                faults.append(f"{record.where} (id {identity}): {error}")
         return responses

@@ -17,7 +17,14 @@ class Seen(NamedTuple):
 def seen_by(config: Config, name: str, system: str, shard: int | str) -> Seen:
     looks = config.looks(name, system)
     reads = looks and config.reads_transcript(name, system)
-    return Seen(f"{name}/media.parquet" if looks else None, f"{name}/_transcripts/{shard}.parquet" if reads else None)
+    media = f"{name}/media.parquet" if looks or config.systems[system].uses_length else None
+    return Seen(media, f"{name}/_transcripts/{shard}.parquet" if reads else None)
+
+
+def measuring(config: Config, name: str) -> list[str]:
+    """Where nothing looks at this benchmark's media, the systems that may still need the lengths of its videos."""
+    systems = [] if config.needs_media(name) else config.systems_of(name)
+    return [one for one in systems if config.systems[one].uses_length]
 
 
 def readers(config: Config, name: str) -> list[str]:
@@ -32,7 +39,7 @@ def shard_table(name: str, system: str, shard: int | str) -> str:
 def data_tables(config: Config) -> list[str]:
     return [
         *(f"{name}/items.parquet" for name in config.origins),
-        *(f"{name}/media.parquet" for name in config.origins if config.needs_media(name)),
+        *(f"{name}/media.parquet" for name in config.origins if config.needs_media(name) or measuring(config, name)),
     ]
 
 

@@ -9,6 +9,7 @@ from avtempo.benchmarks.charades_sta import CharadesSTA
 from avtempo.benchmarks.charades_sta.grading import readings
 from avtempo.core.errors import Stop, listing
 from avtempo.core.files import write_text
+from avtempo.core.imported_failures import failure_of
 from avtempo.core.items import Response, Utterance
 from avtempo.core.records import Checker, Record, read_records
 from avtempo.core.replies import MAX_REPLY_CHARS, split_thinking
@@ -22,8 +23,8 @@ _ENTRY = {
     "required": ["id"],
     "properties": {
         "id": {"type": "integer"},
-        "timestamp": {"type": "array", "items": _SPAN},
-        "generated_cap": _TEXT,
+        "timestamp": {"type": ["array", "null"], "items": _SPAN},
+        "generated_cap": _TEXT | {"type": ["string", "null"]},
         "vid": _TEXT,
         "vname": _TEXT,
     },
@@ -46,12 +47,11 @@ def _entries(path: Path) -> list[Record] | None:
 
 
 def _response(entry: dict[str, Any]) -> Response:
-    if entry.get("error"):
-        return Response(str(entry["id"]), "failed", f"the imported record has an error: {str(entry['error'])[:200]}")
-    if "timestamp" in entry:
-        text = json.dumps({"timestamp": entry["timestamp"]})
-    else:
-        text = split_thinking(entry["generated_cap"]).answer
+    spans, said = entry.get("timestamp"), entry.get("generated_cap")
+    # The spans are read from the reply, so those of a null reply stand for nothing.
+    if failure := failure_of(str(entry["id"]), entry, spans or (said if "generated_cap" in entry else spans)):
+        return failure
+    text = split_thinking(entry["generated_cap"]).answer if spans is None else json.dumps({"timestamp": spans})
     return Response(str(entry["id"]), utterances=(Utterance(text, 0.0, 0.0),))
 
 

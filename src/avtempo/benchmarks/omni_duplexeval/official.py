@@ -12,6 +12,7 @@ from avtempo.benchmarks.omni_duplexeval import DESCRIPTIONS, TASKS, OmniDuplexEv
 from avtempo.benchmarks.omni_duplexeval.spoken import sentences, timed
 from avtempo.core.errors import Stop, listing
 from avtempo.core.files import stays_inside, write_text
+from avtempo.core.imported_failures import failure_of
 from avtempo.core.items import Response, Utterance
 from avtempo.core.records import parse_json, read_json, read_text, tidy
 from avtempo.core.replies import MAX_REPLY_CHARS, MAX_UTTERANCES
@@ -37,8 +38,7 @@ def read(
         if identity in wanted:
             try:
                 _check_clock(file)
-                said = utterances(_content(file), for_description=identity.partition("/")[0] in DESCRIPTIONS)
-                responses.append(Response(identity, utterances=tuple(said)))
+                responses.append(_response(identity, _content(file)))
             except Stop as error:
                 faults.append(str(error))
             except ValueError as error:
@@ -48,6 +48,17 @@ def read(
     if not located:
         raise Stop(f"{path} holds no <split>/<id>.json of these tasks. Check `path:` of the imported system.")
     return responses
+
+
+def _response(identity: str, content: Any) -> Response:
+    fields, reply = {}, content
+    if isinstance(content, dict):
+        fields = content
+        lists = [one for key, one in fields.items() if key.strip().lower() in ("sentences", "chunks")]
+        reply = None if lists and all(one is None for one in lists) else lists
+    return failure_of(identity, fields, reply) or Response(
+        identity, utterances=tuple(utterances(content, for_description=identity.partition("/")[0] in DESCRIPTIONS))
+    )
 
 
 def _files(folder: Path) -> list[Path]:

@@ -11,6 +11,7 @@ from avtempo.benchmarks.ovo_bench import GROUP_OF, GROUPS, OVOBench
 from avtempo.benchmarks.ovo_bench.release import all_questions, identity_of, questions
 from avtempo.benchmarks.protocols import imported_reply, remark, write_json
 from avtempo.core.errors import Stop, listing
+from avtempo.core.imported_failures import failure_of
 from avtempo.core.items import Response
 from avtempo.core.records import BadRecord, Record, read_records
 
@@ -57,7 +58,8 @@ def read(benchmark: OVOBench, path: Path, *_ids: object) -> Imported | None:
             faults.append(f"{record.where}: id {identity_of(row)} is not in the annotations")
         else:
             try:
-                found[identity_of(row)].append((row, imported_reply(identity_of(row), row["response"])))
+                identity, reply = identity_of(row), row["response"]
+                found[identity].append((row, failure_of(identity, row, reply) or imported_reply(identity, reply)))
             except BadRecord as fault:
                 faults.append(f"{record.where}: {fault}")
     if faults:

@@ -11,6 +11,7 @@ from avtempo.benchmarks.qvhighlights import QVHighlights
 from avtempo.benchmarks.qvhighlights.grading import Prediction, reading
 from avtempo.core.errors import Stop, listing
 from avtempo.core.files import write_text
+from avtempo.core.imported_failures import failure_of
 from avtempo.core.items import Response, Utterance
 from avtempo.core.records import BadRecord, Checker, read_records
 
@@ -43,9 +44,10 @@ def read(benchmark: QVHighlights, path: Path, ids: Collection[str], left_out: Co
     for record in records:
         if not (line := checker.check(record, faults)):
             continue
-        if line.get("error"):
-            reason = f"the imported record has an error: {str(line['error'])[:200]}"
-            responses.append(Response(str(line["qid"]), "failed", reason))
+        given = [line[name] for name in Prediction.model_fields if name in line]
+        is_null = bool(given) and all(one is None for one in given)
+        if failure := failure_of(str(line["qid"]), line, None if is_null else given):
+            responses.append(failure)
             continue
         try:
             prediction = _prediction(line)

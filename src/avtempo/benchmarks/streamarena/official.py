@@ -9,7 +9,8 @@ from avtempo.benchmarks.streamarena import StreamArena
 from avtempo.core import tables
 from avtempo.core.errors import Stop, listing
 from avtempo.core.files import write_text
-from avtempo.core.items import Item, Reference, Response, Status, Utterance
+from avtempo.core.imported_failures import failure_of
+from avtempo.core.items import Item, Reference, Response, Utterance
 from avtempo.core.records import Checker, read_records
 from avtempo.core.replies import MAX_REPLY_CHARS, MAX_UTTERANCES, split_thinking
 from avtempo.scoring.alerts import first_alert
@@ -55,17 +56,17 @@ def _alert(message: Mapping[str, Any], model_answer: object) -> Utterance:
 
 def _response(row: Mapping[str, Any]) -> Response:
     identity = f"{row['video_id'].strip()}/{row['qid']}"
-    if error := row.get("error"):
-        status: Status = error if error in ("no_media", "unsupported") else "failed"
-        return Response(identity, status, f"the imported record has an error: {error}")
-    if row.get("qtype_public", "Pro" if row.get("e_proactive_msgs") else None) == "Pro":
+    is_watch = row.get("qtype_public", "Pro" if row.get("e_proactive_msgs") else None) == "Pro"
+    is_ask = not is_watch and "qtype_public" in row
+    reply = row.get("model_answer") if is_ask else row.get("e_proactive_msgs", []) if is_watch else ""
+    if failure := failure_of(identity, row, reply):
+        return failure
+    if is_watch:
         # With no message, its model_answer only acknowledges the instruction.
         alerts = [_alert(message, row.get("model_answer")) for message in row.get("e_proactive_msgs") or ()]
         return Response(identity, utterances=tuple(sorted(alerts, key=lambda alert: alert.start)))
     if "qtype_public" not in row:
         raise ValueError("it has no qtype_public, so an answer cannot be told from an acknowledgement")
-    if row.get("model_answer") is None:
-        return Response(identity, "failed", "the imported record has no model_answer")
     answer = split_thinking(str(row["model_answer"])).answer
     return Response(identity, utterances=(Utterance(answer, 0.0, 0.0),), latency=row.get("answer_time_sec"))
 

@@ -11,6 +11,7 @@ from avtempo.benchmarks.protocols import imported_reply, remark, write_json
 from avtempo.benchmarks.streamingbench import POLLED_AFTER, StreamingBench
 from avtempo.benchmarks.streamingbench.release import files, questions, seconds, video_name
 from avtempo.core.errors import Stop, listing
+from avtempo.core.imported_failures import failure_of
 from avtempo.core.items import Response, Utterance
 from avtempo.core.records import BadRecord, Checker, Record, read_records
 from avtempo.core.replies import MAX_REPLY_CHARS
@@ -43,7 +44,9 @@ def _content(row: dict[str, Any]) -> str:
 
 
 def _response(identity: str, row: dict[str, Any], reply: Any) -> Response:
-    if "ground_truth_output" not in row or reply is None:
+    if failure := failure_of(identity, row, reply):
+        return failure
+    if "ground_truth_output" not in row:
         return imported_reply(identity, reply)
     last = _DIALOGUE.valid(Record("", reply))["dialog_history"][-1]
     spoke = reply.get("answered") is not False
@@ -70,7 +73,15 @@ def read(benchmark: StreamingBench, path: Path, *_ids: object) -> Imported | Non
     unanswered: dict[str, deque[str]] = defaultdict(deque)
     for row in known:
         unanswered[_content(row)].append(row["id"])
-    own_keys = {*_ASKED, "required_ability", "cause", "effect", *(key for row in known for key in row)}
+    own_keys = {
+        *_ASKED,
+        "required_ability",
+        "cause",
+        "effect",
+        "status",
+        "error",
+        *(key for row in known for key in row),
+    }
     key = _reply_key(benchmark, path, {key for record in records for key in record.value or ()} - own_keys)
     # The two proactive sets overlap only in part.
     whole_tasks = {str(row.get("task_type")) for row in known} - {"Proactive Output"}

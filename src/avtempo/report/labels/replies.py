@@ -41,7 +41,16 @@ class JudgedReply(NamedTuple):
 
 def _key(item: Item, asked: Judgement) -> str:
     # Stored labels are found by this, so it must never change. The letter keeps a spreadsheet from reading a number.
-    shown = [item.id, item.video, item.question, asked.reference, asked.reply, asked.metric, asked.best, asked.rubric]
+    shown = [
+        item.lasting_id,
+        item.video,
+        item.question,
+        asked.reference,
+        asked.reply,
+        asked.metric,
+        asked.best,
+        asked.rubric,
+    ]
     return f"r{digest(shown)[:14]}"
 
 
