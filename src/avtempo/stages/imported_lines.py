@@ -100,7 +100,7 @@ class _Index:
 
 def _columns(lines: Sequence[_Line], items: Sequence[Item]) -> dict[str, Callable[[str], set[int]]]:
     """`video` and `question` always count. A column with a like name does if most of its cells are such."""
-    index, found = _Index(items), {}
+    index, found = _Index(items), dict[str, Callable[[str], set[int]]]()
     for name in sorted({name for line in lines for name in line.cells}):
         if re.search("vid|clip|file|question|query|prompt|input|instruction", name):
             find = cache(index.video if re.search("vid|clip|file", name) else index.question)

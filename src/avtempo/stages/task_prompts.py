@@ -13,7 +13,7 @@ from avtempo.systems.base import System
 from avtempo.systems.forms import with_form
 
 
-def _for_baseline(benchmark: Benchmark, items: Sequence[Item]) -> list[Item]:
+def for_baselines(benchmark: Benchmark, items: Sequence[Item]) -> list[Item]:
     """A baseline reads no words, so it gets the built-in prompt, whose form it can fill in, however users word it."""
     built_in, twins, found = benchmark.model_copy(update={"prompts": {}}).prompt_files(), Counter[object](), {}
     for item in sorted(items, key=lambda item: item.video):
@@ -30,7 +30,7 @@ def _for_baseline(benchmark: Benchmark, items: Sequence[Item]) -> list[Item]:
 def as_given(system: System, name: str, benchmark: Benchmark, items: Sequence[Item]) -> list[Item]:
     """The items of the benchmark of this name, with the prompts that this system gets."""
     is_rule = system.is_baseline and not system.needs().costs_money
-    return _for_baseline(benchmark, items) if is_rule else items_for(system, name, items)
+    return for_baselines(benchmark, items) if is_rule else items_for(system, name, items)
 
 
 def items_for(system: System, benchmark: str, items: Sequence[Item]) -> list[Item]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol, get_args
 
 from pydantic import Field, field_validator
 
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 Tables = Mapping[str, tuple[type, Sequence[Any]]]
 Deliver = Callable[[Response, bool], None]
 """Takes each response as it is finished, and whether it failed with a transient error."""
+LengthUse = Kind | Literal["times"]
+"""A kind of item, or `times` for only those asks that are answered with times."""
 CONTEXT_LOST = "context lost"
 """The action in a trace where a model had to go on without its earlier media."""
 
@@ -229,14 +231,9 @@ class System(Prompted):
         return True
 
     @property
-    def uses_length(self) -> bool:
-        """Whether its responses can depend on how long a video lasts."""
-        return True
-
-    def lacks_length(self, item: Item) -> bool:
-        """Whether, taking no media, it needs a length for this item that only the video's file can give."""
-        runs_to_the_end = (item.time if item.kind == "ask" else item.until) is None
-        return self.uses_length and self.supports(item.kind) and item.duration is None and runs_to_the_end
+    def length_matters_to(self) -> frozenset[LengthUse]:
+        """The items to which its response can depend on how long the video lasts."""
+        return frozenset(kind for kind in get_args(Kind) if self.supports(kind))
 
     @property
     def reads_transcript(self) -> bool:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from pydantic import NonNegativeFloat
 
-from avtempo.core.items import Item, Kind
+from avtempo.core.items import Kind
 from avtempo.media.view import View
-from avtempo.systems.base import Session, System, Turn
+from avtempo.systems.base import LengthUse, Session, System, Turn
 from avtempo.systems.forms import filled, form_of, written_choices
 
 NO_IDEA = "unknown"
@@ -22,9 +22,6 @@ class _Blind(System):
 
     def open(self) -> Session:
         return _Session(self)
-
-    def lacks_length(self, item: Item) -> bool:
-        return super().lacks_length(item) and (item.kind != "ask" or "<seconds>" in (form_of(item.prompt) or ""))
 
     def answer(self, turn: Turn, end: float) -> str:
         return ""
@@ -48,8 +45,8 @@ class Silent(_Blind):
     """Says nothing, ever."""
 
     @property
-    def uses_length(self) -> bool:
-        return False
+    def length_matters_to(self) -> frozenset[LengthUse]:
+        return frozenset()
 
 
 class Constant(_Blind):
@@ -61,8 +58,8 @@ class Constant(_Blind):
     """What it answers. By default, the middle half of the video, or the last of any choices."""
 
     @property
-    def uses_length(self) -> bool:
-        return self.response is None
+    def length_matters_to(self) -> frozenset[LengthUse]:
+        return frozenset({"times"} if self.response is None else ())
 
     def answer(self, turn: Turn, end: float) -> str:
         if self.response is not None:
@@ -84,6 +81,10 @@ class Prior(_Blind):
 
     seed: int = 0
     """The seed of its random answers."""
+
+    @property
+    def length_matters_to(self) -> frozenset[LengthUse]:
+        return frozenset({"times"})
 
     def answer(self, turn: Turn, end: float) -> str:
         if (form := form_of(turn.prompt)) is None:

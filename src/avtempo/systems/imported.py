@@ -16,7 +16,7 @@ from avtempo.core.records import Checker, Record, read_records
 from avtempo.core.replies import MAX_REPLY_CHARS, MAX_UTTERANCES, split_thinking
 from avtempo.core.settings import LocalPath, Name, Sha256, is_url, web_address
 from avtempo.models.settings import Model
-from avtempo.systems.base import Needs, System
+from avtempo.systems.base import LengthUse, Needs, System
 
 _TIME = {"type": "number", "minimum": 0, "maximum": 24 * 3600}
 _LINE = {
@@ -126,8 +126,8 @@ class Imported(System):
         return False
 
     @property
-    def uses_length(self) -> bool:
-        return False
+    def length_matters_to(self) -> frozenset[LengthUse]:
+        return frozenset()
 
     def needs(self) -> Needs:
         return Needs(is_import=True)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from avtempo.config.schema import Config
 from avtempo.core import layout
+from avtempo.systems.base import LengthUse
 from avtempo.workflow.jobs import label
 
 
@@ -17,14 +18,15 @@ class Seen(NamedTuple):
 def seen_by(config: Config, name: str, system: str, shard: int | str) -> Seen:
     looks = config.looks(name, system)
     reads = looks and config.reads_transcript(name, system)
-    media = f"{name}/media.parquet" if looks or config.systems[system].uses_length else None
+    media = f"{name}/media.parquet" if looks or config.systems[system].length_matters_to else None
     return Seen(media, f"{name}/_transcripts/{shard}.parquet" if reads else None)
 
 
-def measuring(config: Config, name: str) -> list[str]:
-    """Where nothing looks at this benchmark's media, the systems that may still need the lengths of its videos."""
+def lengths_for(config: Config, name: str) -> list[LengthUse]:
+    """Where nothing looks at this benchmark's media, what its systems still need the lengths of videos for."""
     systems = [] if config.needs_media(name) else config.systems_of(name)
-    return [one for one in systems if config.systems[one].uses_length]
+    uses = {use for one in systems for use in config.systems[one].length_matters_to}
+    return sorted(uses - {"times"} if "ask" in uses else uses)
 
 
 def readers(config: Config, name: str) -> list[str]:
@@ -39,7 +41,7 @@ def shard_table(name: str, system: str, shard: int | str) -> str:
 def data_tables(config: Config) -> list[str]:
     return [
         *(f"{name}/items.parquet" for name in config.origins),
-        *(f"{name}/media.parquet" for name in config.origins if config.needs_media(name) or measuring(config, name)),
+        *(f"{name}/media.parquet" for name in config.origins if config.needs_media(name) or lengths_for(config, name)),
     ]
 
 
