@@ -61,7 +61,7 @@ def as_release_0_2(results):
 
 @pytest.mark.parametrize("stored", [lambda results: results, as_release_0_2])
 def test_letters_follow_their_options_and_replies_their_rows(tmp_path, stored):
-    replies = ["A", "The answer is B.", "red", "Hard to say.", ""]
+    replies = ["A", "The answer is B.", "red", "The colour of a tomato.", ""]
     lines = write_lines(tmp_path / "r.jsonl", [{"id": n, "response": one} for n, one in enumerate(replies, 1)])
     rows = [row | {"id": None, "options": ["red", "blue", "green"]} for row in choices(5)]
     then = stored(ran(tmp_path / "old", rows, {"first": imported(lines)}).results)

@@ -10,7 +10,7 @@ from typing import TypeVar
 from avtempo.core import tables
 from avtempo.core.items import Item, Reference, Response, Step, Utterance
 from avtempo.scoring.choices import read_choice
-from avtempo.scoring.times import Unsure
+from avtempo.scoring.times import NoAnswer, Unsure
 
 Thing = TypeVar("Thing")
 
@@ -42,10 +42,12 @@ def relettered(response: Response, shown: Sequence[str], options: Sequence[str])
     if response.status != "ok" or list(shown) == list(options) or not response.text.strip():
         return response
     try:
-        place = paired(shown, options, str)[read_choice(response.text, shown)]
+        text = ascii_uppercase[paired(shown, options, str)[read_choice(response.text, shown)]]
+    except NoAnswer:
+        text = ""
     except Unsure:
         return Response(response.id, "failed", "it answered the options in another order, and its choice is unclear")
     said = response.utterances[-1]
-    letter = Utterance(ascii_uppercase[place], said.start, said.end, said.latency)
+    letter = Utterance(text, said.start, said.end, said.latency)
     step = Step(said.start, "import", "relettered", f"with the options in another order, it said: {response.text}")
     return replace(response, utterances=(letter,), trace=(*response.trace, step))

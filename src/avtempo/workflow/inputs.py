@@ -15,17 +15,21 @@ class Seen(NamedTuple):
     transcripts: str | None
 
 
+def _length_uses(config: Config, name: str, system: str) -> frozenset[LengthUse]:
+    return frozenset() if config.benchmarks[name].gives_lengths else config.systems[system].length_matters_to
+
+
 def seen_by(config: Config, name: str, system: str, shard: int | str) -> Seen:
     looks = config.looks(name, system)
     reads = looks and config.reads_transcript(name, system)
-    media = f"{name}/media.parquet" if looks or config.systems[system].length_matters_to else None
+    media = f"{name}/media.parquet" if looks or _length_uses(config, name, system) else None
     return Seen(media, f"{name}/_transcripts/{shard}.parquet" if reads else None)
 
 
 def lengths_for(config: Config, name: str) -> list[LengthUse]:
     """Where nothing looks at this benchmark's media, what its systems still need the lengths of videos for."""
     systems = [] if config.needs_media(name) else config.systems_of(name)
-    uses = {use for one in systems for use in config.systems[one].length_matters_to}
+    uses = {use for one in systems for use in _length_uses(config, name, one)}
     return sorted(uses - {"times"} if "ask" in uses else uses)
 
 

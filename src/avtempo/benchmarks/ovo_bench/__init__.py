@@ -23,6 +23,7 @@ class OVOBench(ByAccuracy):
     kinds = frozenset({"ask"})
     groups = task_groups = GROUPS
     prompt_folder = Path(__file__).parent / "prompts"
+    gives_lengths = True
     release_files = (FILE,)
     columns = (
         *((task, "accuracy") for group, tasks in GROUPS.items() for task in (*tasks, group)),
