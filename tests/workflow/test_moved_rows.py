@@ -52,7 +52,7 @@ def test_only_new_rows_are_paid_for_and_identical_ones_get_samples_of_their_own(
     assert sampling(in_a_folder, "renamed")[1] == (0, 0)
 
 
-@pytest.mark.parametrize("is_of_release_0_2", [False, True])
+@pytest.mark.parametrize("is_of_release_0_2", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_labels_stay_with_their_rows(project, sampling, is_of_release_0_2):
     sampling(ROWS)
     assert main(["label", str(project.results)]) == 0
