@@ -101,6 +101,8 @@ class Benchmark(Prompted):
     media_advice: ClassVar[str] = ""
     has_captions: ClassVar[bool] = False
     media_is_embedded: ClassVar[bool] = False
+    gives_lengths: ClassVar[bool] = False
+    """Whether each item says when it ends or how long its video lasts, so that no file is opened to find out."""
     task_groups: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     """Further names that `tasks:` takes."""
     missing_in_paper: ClassVar[Literal["wrong", "left_out"] | None] = None

@@ -88,10 +88,11 @@ class CountingEndpoint(Endpoint):
                 tally.counted.append((size.tokens, entry["input_tokens"], entry.get("output_tokens", 0)))
             return entry
         entry = _blank(call, key, size)
-        self._counts.blanks[request[0]] += 1
+        scope = self._counts.ids.get(request[0], request[0])
+        self._counts.blanks[scope] += 1
         tally.may_share |= not is_first and _SENTENCE in str(call)
         if is_first:
-            tally.new.append((request[0], size))
+            tally.new.append((scope, size))
             tally.uses_tools |= '"tool"' in entry.get("raw", "")
             self._counts.note_clips(call)
         return entry | {"latency": 0.0}
@@ -103,6 +104,8 @@ class CountingEndpoints(Endpoints):
     def __init__(self, models: Mapping[str, Model], root: Path) -> None:
         super().__init__(models, root=root)
         self.tallies: dict[str, Tally] = {}
+        self.ids: dict[str, str] = {}
+        """Each item's id, by the one that the journal knows it by."""
         self.blanks: dict[str, int] = defaultdict(int)
         """How many blank replies each item or stream got."""
         self.clips: dict[str, dict[str, Any]] = {}

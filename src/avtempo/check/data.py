@@ -78,5 +78,6 @@ def read_data(config: Config, name: str, *, media: bool) -> Data | None:
         return None
     items = tables.read(path, Item)
     references = {row.id: row for row in tables.read(path.with_name("references.parquet"), Reference)}
-    found = read_media(config.folder, media_path) if media and config.needs_media(name) and media_path.exists() else {}
-    return Data(items, references, found or assumed_media(items), not found, tables.read_notes(path)["faults"])
+    is_read = media and f"{name}/media.parquet" in inputs.data_tables(config) and media_path.exists()
+    found = read_media(config.folder, media_path) if is_read else {}
+    return Data(items, references, assumed_media(items) | found, not found, tables.read_notes(path)["faults"])

@@ -17,7 +17,7 @@ from avtempo.media.captions import Transcript
 from avtempo.media.info import Cue
 from avtempo.media.source import Source
 from avtempo.models.speech import recognize
-from avtempo.stages.infer import blank_view
+from avtempo.stages.lengths import blank_view
 from avtempo.stages.task_prompts import items_for
 from avtempo.stages.transcribe import chunks_of, from_captions, last_times
 from avtempo.stages.videos import by_video
@@ -71,6 +71,7 @@ class DryRun:
         self, items: Sequence[Item], do: Callable[[list[Item]], Awaitable[None]], *, whole: bool
     ) -> dict[str, Tally]:
         unpaid, left = 0, len(items)
+        self.endpoints.ids = {item.lasting_id: item.id for item in items}
         for video in tqdm(by_video(items), self.name, unit="video", leave=False, disable=None, delay=1):
             before = self.endpoints.new_calls()
             if before >= ENOUGH_CALLS and not whole:
@@ -119,7 +120,7 @@ class DryRun:
                 info, self.config.folder / layout.CACHE, cues=cues, voice=voice if system.needs_media else None
             ) as source:
                 for group in session_groups(system, video):
-                    whole = source.view() if system.needs_media else blank_view(group, cues)
+                    whole = source.view() if system.needs_media else blank_view(system, group, self.data.media, cues)
                     await driver_for(system, group, whole, self.endpoints, deliver, skip=False).run()
 
         kinds = {item.kind for item in items}
@@ -152,7 +153,7 @@ class DryRun:
                     )
                     case = Case(item, response, None if benchmark.blind else self.data.references[item.id], view)
                     with suppress(ItemError):
-                        await grade(benchmark, case, CountingCalls(self.endpoints, item.id))
+                        await grade(benchmark, case, CountingCalls(self.endpoints, item.lasting_id))
 
         tallies = await self._through(items, do, whole=not benchmark.grader_looks)
         what = f"{'normalizing' if benchmark.blind else 'judging'} {system}"

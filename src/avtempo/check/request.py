@@ -23,8 +23,9 @@ from avtempo.models.messages import seconds
 from avtempo.models.unsent import unsent_body
 from avtempo.stages.acquire import acquire
 from avtempo.stages.ingest import ingest
+from avtempo.stages.lengths import lacks_length
 from avtempo.stages.spec import JobSpec
-from avtempo.stages.task_prompts import items_for
+from avtempo.stages.task_prompts import as_given
 from avtempo.stages.videos import read_media
 from avtempo.systems.driver import session_groups, takes, unsupported
 
@@ -56,6 +57,7 @@ class _Recorder(CountingEndpoint):
         self, request: Any, prepare: Callable[[Endpoint], Sender], accept: Callable[[Entry], None] | None = None
     ) -> Entry:
         (scope, time, call), recording = request, self._counts
+        scope = recording.ids.get(scope, scope)
         if scope == recording.wanted.item and isinstance(call, dict) and "messages" in call:
             recording.chats.append(_Chat(self.name, time, call))
             if recording.wanted.body_file and len(recording.chats) == recording.wanted.call:
@@ -101,7 +103,8 @@ def _data(config: Config, name: str, system: str, wanted: Wanted, folder: Path) 
     if not takes(strategy, item):
         raise Stop(f"{system} makes no request for {item.id}: {unsupported(strategy, item).reason}.")
     on_video = [one for one in items.values() if one.video == item.video]
-    if not (wanted.media and strategy.needs().models and config.looks(name, system)):
+    opens_file = config.looks(name, system) or lacks_length(item, strategy.length_matters_to)
+    if not (wanted.media and strategy.needs().models and opens_file):
         return item, Data(on_video, {}, assumed_media(on_video), True, [])
     tables.write(path, Item, on_video)
     acquire(job, path, media_path, folder / "media.sha256")
@@ -183,7 +186,8 @@ def show_request(path: Path, wanted: Wanted) -> str:
             raise Stop(f"{system} makes no chat request for {item.id}, so there is no body to save.")
         lines += ["It makes no chat request for this item. It is given:"]
         lines += ["\n--- system prompt ---", strategy.system_prompt] if strategy.system_prompt else []
-        return _printable("\n".join([*lines, "\n--- prompt ---", items_for(strategy, name, [item])[0].prompt]))
+        (given,) = as_given(strategy, name, config.benchmarks[name], [item])
+        return _printable("\n".join([*lines, "\n--- prompt ---", given.prompt]))
     if data.is_assumed and config.looks(name, system):
         lines.append(f"Media was not read. It is taken to be {'x'.join(map(str, ASSUMED_SHAPE))} with sound.")
     if any(cue.text.startswith(UNHEARD * 2) for one in dry_run.transcripts.values() for cue in one.cues):

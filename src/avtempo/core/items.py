@@ -46,6 +46,13 @@ class Item:
     """The kind of closed answer that it wants, however its prompt is worded. None for any other answer."""
     options: tuple[str, ...] = ()
     """Of a choice, without their letters, which run from A."""
+    first_id: str = ""
+    """Where `id` is not the one that this question had when first seen, as after a row is inserted. Ingest sets it."""
+
+    @property
+    def lasting_id(self) -> str:
+        """What the journal and the user's labels know it by."""
+        return self.first_id or self.id
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,11 @@ def stream_folder(benchmark: str, system: str, conversation: str) -> Path:
     return Path(benchmark, system, "streams", quote(conversation, safe="").replace(".", "%2E"))
 
 
+def lasting_ids(benchmark: str) -> Path:
+    """The id under which the journal and the labels know each item."""
+    return JOURNAL / "_items" / f"{benchmark}.json"
+
+
 def labels_folder(benchmark: str) -> Path:
     """Holds the samples that a person labels. No system's name starts with an underscore."""
     return Path(benchmark, "_labels")

@@ -18,6 +18,7 @@ from avtempo.media.sources.base import Found, Outcome, Unavailable, for_each
 from avtempo.media.sources.gather import fetcher, gather
 from avtempo.media.sources.hashes import cached_probe
 from avtempo.media.sources.manifest import NOT_LISTED, Manifest, write_manifest
+from avtempo.stages.lengths import to_measure
 from avtempo.stages.spec import JobSpec
 from avtempo.stages.videos import END_SLACK
 
@@ -35,6 +36,7 @@ _ADVICE = {
 
 def acquire(job: JobSpec, items: Path, media: Path, manifest: Path) -> None:
     benchmark, asked = job.benchmark, tables.read(items, Item)
+    asked = to_measure(job, asked) if job.lengths_for else asked
     expected = Manifest.read(benchmark.manifest) if benchmark.manifest else None
     names = sorted({name for item in asked for name in (item.video, item.voice) if name is not None})
     languages = benchmark.transcripts.languages

@@ -68,7 +68,7 @@ class _Grading:
         if case.view is None and self._job.benchmark.looks_at(item):
             return Grade(system, item.id, "no_media", media_fault(item, self._media) or "")
         # The system's name is no part of the key, so equal responses share one verdict.
-        calls = Calls(self.endpoints, item.id)
+        calls = Calls(self.endpoints, item.lasting_id)
         try:
             result = await self._grade(self._job.benchmark, case, calls)
         except (ItemError, TransientError) as error:

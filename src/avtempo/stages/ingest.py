@@ -10,6 +10,7 @@ from avtempo.core.errors import Stop
 from avtempo.core.files import digest
 from avtempo.core.items import Item, Reference
 from avtempo.core.notices import warn
+from avtempo.stages.lasting_ids import with_lasting_ids
 from avtempo.stages.spec import JobSpec
 
 
@@ -22,7 +23,8 @@ def ingest(job: JobSpec, items_path: Path, references_path: Path) -> None:
     faulty = list({item.id: item for item in release.faulty if item.id not in loaded}.values())
     offered = [*release.items, *faulty]
     chosen = {item.id for item in benchmark.choose(offered)}
-    items = [with_template(item) for item in release.items if item.id in chosen]
+    known = with_lasting_ids(job.results, job.name, release.items, release.references)
+    items = [with_template(item) for item in known if item.id in chosen]
     if not items:
         raise Stop(f"{job.name}: {benchmark.annotations} holds no usable record.")
     references = [reference for reference in release.references if reference.id in chosen]

@@ -1,7 +1,7 @@
 """What one job is to do."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from avtempo.core.layout import ResultsFolder
 from avtempo.core.notices import warn
 from avtempo.models.endpoint import Endpoints
 from avtempo.models.settings import Model
-from avtempo.systems.base import System
+from avtempo.systems.base import LengthUse, System
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class JobSpec:
     systems: Mapping[str, System] = field(default_factory=dict)
     models: Mapping[str, Model] = field(default_factory=dict)
     shard: int = 0
+    lengths_for: Sequence[LengthUse] = ()
+    """Where nothing looks at the media, what the lengths of videos are needed for."""
 
     def covers(self, video: str) -> bool:
         return layout.shard_of(video, self.benchmark.shards) == self.shard

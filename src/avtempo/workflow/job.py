@@ -25,6 +25,7 @@ from avtempo.core.settings import Settings
 from avtempo.media.quota import within_budget
 from avtempo.models.settings import Model
 from avtempo.stages.spec import JobSpec, SharingJob
+from avtempo.systems.base import LengthUse
 from avtempo.workflow import failures, jobs, ownership
 
 logger = logging.getLogger("avtempo")
@@ -37,6 +38,7 @@ class _StoredSpec(Settings):
     systems: dict[str, AnySystem] = {}
     models: dict[str, Model] = {}
     shard: int = 0
+    lengths_for: list[LengthUse] = []
 
 
 def read_spec(results: ResultsFolder, settings: Path) -> JobSpec:

@@ -82,6 +82,7 @@ class _Writer:
             name,
             after=[ingest],
             without={"shards"},
+            lengths_for=inputs.lengths_for(config, name),
             code=[benchmark.module_name("embedded")],
             files=[
                 *local_paths(benchmark.media),
@@ -168,6 +169,7 @@ class _Writer:
         files: Sequence[Path] = (),
         prompts: Mapping[str, str] | None = None,
         own_code: str = "",
+        lengths_for: Sequence[str] = (),
     ) -> str:
         benchmark, systems, job = self._config.benchmarks[name], systems or {}, label(stage, name, system, shard)
         models = [*models, *(model for one in systems.values() for model in one.needs().models)]
@@ -182,6 +184,7 @@ class _Writer:
             "systems": {key: _unplaced(one) for key, one in systems.items()},
             "models": {key: _unplaced(self._config.models[key]) for key in models},
             "shard": shard or 0,
+            "lengths_for": lengths_for,
         }
         owners = sorted({type(owner).__module__ for owner in (benchmark, *systems.values())})
         return self._write(

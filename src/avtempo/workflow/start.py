@@ -98,6 +98,11 @@ def begin(config: Config) -> dict[str, str]:
     """Clear what the last run left for itself, and write the settings of this one's jobs."""
     for folder in (layout.MESSAGES, layout.STOPPED, layout.PROGRESS, layout.TOGETHER):
         shutil.rmtree(config.folder / folder, ignore_errors=True)
+    for name in config.origins:
+        if (config.folder / name).exists() and not (config.folder / layout.lasting_ids(name)).exists():
+            from avtempo.stages.lasting_ids import adopt  # planning is quicker without Arrow
+
+            adopt(config.folder, name)
     settings = write_settings(config)
     remove_other_settings(config.folder, settings.values())
     return settings

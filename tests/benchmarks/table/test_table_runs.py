@@ -98,19 +98,6 @@ def test_a_task_of_mixed_kinds_counts_each_failure_against_its_own_metrics(proje
     assert 'Reference: "a pan"\nReply: "a skillet"' in request.text
 
 
-def test_a_text_only_system_needs_neither_media_nor_lengths(project, serve):
-    server = serve(lambda request: "Answer: B")
-    (project.folder / "q.csv").write_text("Video,Question,Options,Answer\nv.mp4,Who?,a man|a girl,a girl\n")
-    project.config |= {
-        "models": {"m": server.model()},
-        "systems": {"s": {"strategy": "offline", "model": "m", "input": {"video": "none", "audio": False}}},
-        "benchmarks": {"mine": {"format": "table", "annotations": "q.csv"}},
-    }
-    project.run()
-    assert numbers(project, "s")["overall", "accuracy"] == (100, 1, 1)
-    assert "s: It opens no media" in (project.results / "report" / "index.html").read_text()
-
-
 def test_an_unknown_task_is_named_once_the_table_is_read(project):
     entry = {"format": "table", "annotations": EXAMPLES / "questions.csv", "tasks": ["spam"]}
     project.config |= {"systems": {"s": {"strategy": "prior"}}, "benchmarks": {"mine": entry}}

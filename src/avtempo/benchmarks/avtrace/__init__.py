@@ -76,6 +76,7 @@ class AVTrace(Benchmark):
     embedded_grader = "rules"
     grading_keys = frozenset({"normalizer"})
     prompt_folder = Path(__file__).parent / "prompts"
+    gives_lengths = True
     release_files = ("test.json", "provenance.jsonl")
     columns = (
         ("Cat1", "acc@1s"),

@@ -31,6 +31,7 @@ _DEFINITIONS = span_definitions((0.5, 0.7)) | {
 class QVHighlights(Grounding):
     title = "QVHighlights"
     prompt_folder = Path(__file__).parent / "prompts"
+    gives_lengths = True
     release_files = tuple(FILES.values())
     columns = tuple((TASK, name) for name in METRICS)
     released_rule = "It follows the official scorer."

@@ -38,6 +38,7 @@ class StreamArena(Benchmark):
     grading_keys = frozenset({"judge"})
     prompt_folder = Path(__file__).parent / "prompts"
     shared_prompt_folder = JUDGE_PROMPTS
+    gives_lengths = True
     release_files = ("question*.jsonl", "video_meta*.jsonl")
     columns = (("RTP", "accuracy"), ("HR", "accuracy"), ("Tool", "accuracy"), ("Pro", "accuracy"))
     has_captions = True

@@ -51,6 +51,7 @@ class StreamingBench(ByAccuracy):
     groups = GROUPS
     task_groups = GROUPS | {name: (task,) for name, task in TASKS.items()}
     prompt_folder = Path(__file__).parent / "prompts"
+    gives_lengths = True
     release_files = ("questions_*.json",)
     columns = (
         *((task, "accuracy") for group, tasks in GROUPS.items() for task in (*tasks, group)),

@@ -64,7 +64,7 @@ class LiveDriver:
         sound, is_polled = whole.sound() if shown.audio else None, system.is_polled(self._model)
         polls = poll_times(slots, system.period, whole.end) if is_polled else []
         stream = {
-            "items": [(s.item.id, s.item.kind, s.item.prompt, s.since, s.until, s.item.repeats) for s in slots],
+            "items": [(s.item.lasting_id, s.item.kind, s.item.prompt, s.since, s.until, s.item.repeats) for s in slots],
             "seconds": max(slot.until for slot in slots),
             "frame": frames[0].recipe if frames else None,
             "fps": shown.fps,
