@@ -48,6 +48,13 @@ class Item:
     """Of a choice, without their letters, which run from A."""
     clip_start: float = 0.0
     """A system gets nothing from before this time, and takes it for the start of the video."""
+    first_id: str = ""
+    """Where `id` is not the one that this question had when first seen, as after a row is inserted. Ingest sets it."""
+
+    @property
+    def lasting_id(self) -> str:
+        """What the journal and the user's labels know it by."""
+        return self.first_id or self.id
 
 
 @dataclass(frozen=True)

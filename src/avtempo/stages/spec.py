@@ -14,7 +14,7 @@ from avtempo.core.layout import ResultsFolder
 from avtempo.core.notices import warn
 from avtempo.models.endpoint import Endpoints
 from avtempo.models.settings import Model
-from avtempo.systems.base import System
+from avtempo.systems.base import LengthUse, System
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class JobSpec:
     shard: int = 0
     unjudged: Sequence[str] = ()
     """For `ingest`: the entries that grade these items and name no judge."""
+    lengths_for: Sequence[LengthUse] = ()
+    """Where nothing looks at the media, what the lengths of videos are needed for."""
 
     @property
     def pinned_benchmark(self) -> Benchmark:

@@ -7,7 +7,7 @@ from pydantic import NonNegativeFloat
 
 from avtempo.core.items import Kind
 from avtempo.media.view import View
-from avtempo.systems.base import Session, System, Turn
+from avtempo.systems.base import LengthUse, Session, System, Turn
 from avtempo.systems.forms import filled, form_of, written_choices
 
 NO_IDEA = "unknown"
@@ -44,6 +44,10 @@ class _Session(Session):
 class Silent(_Blind):
     """Says nothing, ever."""
 
+    @property
+    def length_matters_to(self) -> frozenset[LengthUse]:
+        return frozenset()
+
 
 class Constant(_Blind):
     """Gives `response` to every question. Without one: the middle half of the video, and the last of any choices."""
@@ -52,6 +56,10 @@ class Constant(_Blind):
 
     response: str | None = None
     """What it answers. By default, the middle half of the video, or the last of any choices."""
+
+    @property
+    def length_matters_to(self) -> frozenset[LengthUse]:
+        return frozenset({"times"} if self.response is None else ())
 
     def answer(self, turn: Turn, end: float) -> str:
         if self.response is not None:
@@ -73,6 +81,10 @@ class Prior(_Blind):
 
     seed: int = 0
     """The seed of its random answers."""
+
+    @property
+    def length_matters_to(self) -> frozenset[LengthUse]:
+        return frozenset({"times"})
 
     def answer(self, turn: Turn, end: float) -> str:
         if (form := form_of(turn.prompt)) is None:

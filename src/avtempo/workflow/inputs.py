@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from avtempo.config.schema import Config
 from avtempo.core import layout
+from avtempo.systems.base import LengthUse
 from avtempo.workflow.jobs import label
 
 
@@ -14,10 +15,22 @@ class Seen(NamedTuple):
     transcripts: str | None
 
 
+def _length_uses(config: Config, name: str, system: str) -> frozenset[LengthUse]:
+    return frozenset() if config.benchmarks[name].gives_lengths else config.systems[system].length_matters_to
+
+
 def seen_by(config: Config, name: str, system: str, shard: int | str) -> Seen:
     looks = config.looks(name, system)
     reads = looks and config.reads_transcript(name, system)
-    return Seen(f"{name}/media.parquet" if looks else None, f"{name}/_transcripts/{shard}.parquet" if reads else None)
+    media = f"{name}/media.parquet" if looks or _length_uses(config, name, system) else None
+    return Seen(media, f"{name}/_transcripts/{shard}.parquet" if reads else None)
+
+
+def lengths_for(config: Config, name: str) -> list[LengthUse]:
+    """Where nothing looks at this benchmark's media, what its systems still need the lengths of videos for."""
+    systems = [] if config.needs_media(name) else config.systems_of(name)
+    uses = {use for one in systems for use in _length_uses(config, name, one)}
+    return sorted(uses - {"times"} if "ask" in uses else uses)
 
 
 def readers(config: Config, name: str) -> list[str]:
@@ -32,7 +45,7 @@ def shard_table(name: str, system: str, shard: int | str) -> str:
 def data_tables(config: Config) -> list[str]:
     return [
         *(f"{name}/items.parquet" for name in config.origins),
-        *(f"{name}/media.parquet" for name in config.origins if config.needs_media(name)),
+        *(f"{name}/media.parquet" for name in config.origins if config.needs_media(name) or lengths_for(config, name)),
     ]
 
 

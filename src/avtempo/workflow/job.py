@@ -26,6 +26,7 @@ from avtempo.media.quota import within_budget
 from avtempo.models.memory import Memory, remember_in
 from avtempo.models.settings import Model
 from avtempo.stages.spec import JobSpec, SharingJob
+from avtempo.systems.base import LengthUse
 from avtempo.workflow import failures, jobs, ownership
 
 logger = logging.getLogger("avtempo")
@@ -39,6 +40,7 @@ class _StoredSpec(Settings):
     models: dict[str, Model] = {}
     shard: int = 0
     unjudged: list[str] = []
+    lengths_for: list[LengthUse] = []
 
 
 def read_spec(results: ResultsFolder, settings: Path) -> JobSpec:

@@ -91,6 +91,7 @@ class _Writer:
             name,
             after=[ingest],
             without={"shards"},
+            lengths_for=inputs.lengths_for(config, name),
             code=[benchmark.module_name("embedded")],
             files=[
                 *local_paths(benchmark.media),
@@ -178,6 +179,7 @@ class _Writer:
         prompts: Mapping[str, str] | None = None,
         own_code: str = "",
         unjudged: Sequence[str] = (),
+        lengths_for: Sequence[str] = (),
     ) -> str:
         benchmark, systems, job = self._config.benchmarks[name], systems or {}, label(stage, name, system, shard)
         models = [*models, *(model for one in systems.values() for model in one.needs().models)]
@@ -193,6 +195,7 @@ class _Writer:
             "models": {key: _unplaced(self._config.models[key]) for key in models},
             "shard": shard or 0,
             "unjudged": unjudged,
+            "lengths_for": lengths_for,
         }
         owners = sorted({type(owner).__module__ for owner in (benchmark, *systems.values())})
         return self._write(

@@ -70,6 +70,7 @@ class AVTrace(Normalized):
     metric_version = 3
     blind = True
     prompt_folder = Path(__file__).parent / "prompts"
+    gives_lengths = True
     release_files = ("test.json", "provenance.jsonl")
     columns = (
         ("Cat1", "acc@1s"),

@@ -36,6 +36,7 @@ class StreamArena(Judged):
     metric_version = 2
     prompt_folder = Path(__file__).parent / "prompts"
     shared_prompt_folder = JUDGE_PROMPTS
+    gives_lengths = True
     release_files = ("question*.jsonl", "video_meta*.jsonl")
     columns = (("RTP", "accuracy"), ("HR", "accuracy"), ("Tool", "accuracy"), ("Pro", "accuracy"))
     has_captions = True
