@@ -17,7 +17,8 @@ models:
     # api_key_env: MY_KEY      # the variable that holds the key, if the server wants one
     # revision: step-4000      # change it when the weights change, or the old replies are used again
     concurrency: 16
-    params: {temperature: 0, max_tokens: 512}
+    greedy: true               # temperature 0, if the model takes it
+    # params: {max_tokens: 512}  # a reply that your own limit cuts off is scored as it stands
 
 systems:  # the rows of the tables
   mine:

@@ -111,8 +111,22 @@ def test_a_mended_server_is_asked_again(ask, serve):
     assert not ask(server.model(), FRAMES).problems
 
 
+def test_streammind_is_probed_without_the_papers_settings_that_a_model_refuses(ask, serve):
+    def fussy(request):
+        refused = {"temperature", "max_tokens"} & request.body.keys()
+        return error(400, f"Unsupported parameter: '{min(refused)}'") if refused else perceive(request)
+
+    systems = {"mind": {"strategy": "streammind", "model": "m"}}
+    given = {"systems": systems, "benchmarks": {"b": {"format": "avtrace", "annotations": "none"}}}
+    server = serve(fussy)
+    config = Config.model_validate(given | {"models": {"m": server.model()}})
+    found = ask(server.model(), *uses(config)["m"])
+    assert found.problems == [] and "it sees" in found.lines[0]
+
+
 def test_thinking_that_uses_up_the_tokens_is_named_as_the_cause(ask, serve):
-    found = ask(serve(lambda request: Completion("<think>Let me", finish="length")).model(), FRAMES)
+    server = serve(lambda request: Completion("<think>Let me", finish="length"))
+    found = ask(server.model(params={"max_tokens": 10}), FRAMES)
     assert all("raise max_tokens" in problem for problem in found.problems)
     assert len(found.problems) == 2
 

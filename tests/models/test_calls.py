@@ -120,7 +120,7 @@ def test_retry_after_is_obeyed(serve, tmp_path, name):
 def test_the_models_own_doing_is_an_answer(serve, tmp_path, reply, text, finish, reasoning):
     server = serve(lambda request: reply)
     for _ in range(2):
-        got = ask(server, tmp_path)
+        got = ask(server, tmp_path, params={"max_tokens": 10})
         assert (got.text, got.call.finish, got.call.reasoning) == (text, finish, reasoning)
     assert server.count == 1
 

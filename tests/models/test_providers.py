@@ -100,7 +100,6 @@ def test_a_transient_error_is_retried_and_never_kept(serve, tmp_path, name, repl
         (VLLM, choice("3"), "3", "stop"),
         (VLLM, Completion("<think>Nothing to say.</think>"), "", "stop"),
         (VLLM, Completion("3 3 3", "repetition"), "3 3 3", "length"),
-        (DASHSCOPE, Completion("3", "length"), "3", "length"),
         (OPENROUTER, choice("3", finish_reason="stop", native_finish_reason="completed"), "3", "stop"),
         (ANTHROPIC, "3", "3", "stop"),
     ],
@@ -196,7 +195,7 @@ def test_a_parser_that_has_worked_is_not_blamed_for_one_reply(serve, tmp_path):
         ({"finish": "refused"}, True),
         ({"input_tokens": 9, "output_tokens": 1}, False),
         ({"input_tokens": 9, "output_tokens": 0, "finish": "refused"}, False),
-        ({"input_tokens": 9, "output_tokens": 5, "reasoning": "It is", "finish": "length"}, False),
+        ({"input_tokens": 9, "output_tokens": 5, "reasoning": "It is", "finish": "length"}, True),
         ({"input_tokens": 0, "output_tokens": 0, "raw": "3"}, False),
     ],
 )

@@ -43,7 +43,8 @@ def _all_uses(config: Config) -> Iterator[tuple[str, Use]]:
                     settings, alike = system.workers[worker], system.input.model_dump(include={"audio", "frame_label"})
                     shown = Input(video="frames" if settings.frames else "none", max_frames=settings.frames or 1)
                     params = settings.request_params(config.models[model], system.params)
-                    yield model, Use("chat", shown.model_copy(update=alike), params, system.system_prompt)
+                    optional = settings.optional_params(config.models[model], system.params)
+                    yield model, Use("chat", shown.model_copy(update=alike), params, system.system_prompt, optional)
                 yield from ((model, Use("embeddings")) for model in filter(None, [system.embedder]))
             elif isinstance(system, ChatSystem):
                 yield system.model, Use("chat", system.input, system.params, system.system_prompt)
@@ -74,7 +75,7 @@ class _Prober(Senses):
         shown = use.input.show(view, self._model).parts if use.input.needs_media else []
         self._calls.time += 1  # two clips may be alike, and each is to be asked about
         messages = opened_with(use.system_prompt, [user(*shown, question)])
-        return await self._calls.chat(self._name, messages, "probe", use.params)
+        return await self._calls.chat(self._name, messages, "probe", use.params, use.optional)
 
     async def _grades(self) -> None:
         """A weak grader gives well-formed verdicts, and the same one every time."""

@@ -1,7 +1,7 @@
 """Generated clips and questions that show whether a model really sees, hears and tells the time."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -37,6 +37,7 @@ class Use(NamedTuple):
     input: Input = Input(video="none", audio=False)
     params: Mapping[str, Any] = {}
     system_prompt: str | None = None
+    optional: Sequence[str] = ()
 
     @property
     def form(self) -> str:

@@ -122,9 +122,9 @@ def save_config(flags: Flags) -> Saved:
     name, base = _base_entry(flags)
     name, row = name.rstrip("-"), _as_name(flags.model.rpartition("/")[2]) or "model"
     model = _given(model=flags.model, api_base=flags.api_base, api_key_env=flags.api_key_env, revision=flags.revision)
-    models = {"model": model | {"params": {"temperature": 0, "max_tokens": 512}}}
+    models = {"model": model | {"greedy": True}}
     if flags.judge:
-        models["judge"] = _given(model=flags.judge, api_base=flags.judge_api_base, params={"temperature": 0})
+        models["judge"] = _given(model=flags.judge, api_base=flags.judge_api_base, greedy=True)
     seen = {"video": "frames", "fps": 1, "max_frames": 64, "resolution": "640x360", "audio": not flags.no_audio}
     system = {"strategy": "offline", "model": "model", "input": seen | _given(max_frames=flags.max_frames)}
     # Two servers may give different weights the same name, so the address counts too. `limit` does not.

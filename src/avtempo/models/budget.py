@@ -18,15 +18,14 @@ from filelock import lock_descriptor
 from avtempo.core import layout
 from avtempo.core.errors import Stop, TransientError
 from avtempo.core.files import write_text
-from avtempo.models.catalog import Price, Usage, counted_cost, dollars, listed, price
+from avtempo.models.catalog import Price, Usage, counted_cost, dollars, price
 from avtempo.models.estimates import Size, text_tokens
 from avtempo.models.journal import Entry, Journal, Sender
 from avtempo.models.settings import Model
+from avtempo.models.token_limits import longest_reply
 
 # An estimate of tokens is taken to be right within this factor, either way.
 MARGIN = 2
-# For a model that has neither max_tokens nor a row in litellm's table.
-LONGEST_REPLY = 32_768
 # The tokens in and out that grading one response is taken to need, until one has been graded.
 GRADING_TOKENS = (600, 150)
 _ROUNDING = 1e-12
@@ -156,8 +155,7 @@ class Budget:
         return self._largest if size.stream_seconds else self._likely(size)
 
     def _worst(self, size: Size) -> float:
-        longest = listed(self._model).get("max_output_tokens") or LONGEST_REPLY
-        output = longest if size.most_output is None else size.most_output
+        output = longest_reply(self._model) if size.most_output is None else size.most_output
         worst = self._price.of(
             size.tokens * MARGIN, output * size.replies, size.sound_tokens * MARGIN, size.transcribed_seconds
         )

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -12,8 +13,10 @@ from avtempo.core.replies import split_thinking
 from avtempo.core.settings import merged
 from avtempo.media.view import Frame, Sound
 from avtempo.models import chat, completions, dialects
+from avtempo.models.chat import NO_MORE_ROOM, Options
 from avtempo.models.messages import Message, Video, assistant, opened_with, parts_of, recipe, user
 from avtempo.models.response_format import response_format
+from avtempo.models.token_limits import is_cut_off, raised_limit, token_limit
 from avtempo.models.verdicts import read_verdict, repeats
 
 if TYPE_CHECKING:
@@ -82,12 +85,15 @@ class Calls:
         role: str = "answer",
         params: Mapping[str, Any] | None = None,
         optional: Sequence[str] = (),
+        *,
+        whole: bool = True,
     ) -> Reply:
-        """Whatever the model replies is its answer. `params` go over those of the model's entry.
+        """`params` go over those of the model's entry. Those named in `optional` are not the user's choice.
 
-        The params named in `optional` are left out for a model that refuses them.
+        They are left out for a model that refuses them. A reply that is cut off by a limit which the user did not set
+        is asked for again with more room, or else raises ItemError. Without `whole`, it is returned as it is.
         """
-        return await self._chat(model, messages, role, params or {}, optional)
+        return await self._chat(model, messages, role, params or {}, optional, whole=whole)
 
     async def verdict(
         self,
@@ -123,9 +129,9 @@ class Calls:
                 cut_short = " It ran out of tokens: raise max_tokens." if entry["finish"] == "length" else ""
                 raise Unreadable(f"{model} gave no readable verdict ({error}).{cut_short}") from error
 
-        configured = self.settings_of(model).params
-        params = {"temperature": 0, **(defaults or {}), **configured}
-        optional = [name for name in params if name not in configured]
+        settings = self.settings_of(model)
+        params = {"temperature": 0, **(defaults or {}), **settings.chat_params}
+        optional = [name for name in params if name not in settings.params]
         reply = await self._chat(model, messages, role, params, optional, accept, follow_up, schema)
         if reply.call.finish == "refused":
             raise ItemError(f"{model} refused to grade it")
@@ -141,16 +147,49 @@ class Calls:
         accept: Callable[["Entry"], None] | None = None,
         follow_up: Sequence[Message] = (),
         schema: Mapping[str, Any] | None = None,
+        *,
+        whole: bool = True,
     ) -> Reply:
         settings, messages = self._endpoints[model].settings, opened_with(self._system_prompt, messages)
-        params = merged(settings.params, params)
-        request = {"messages": recipe(messages), "params": params}
+        optional = [*optional, *({"temperature"} - {*settings.params, *params})]
+        params = merged(settings.chat_params, params)
+        allowed = token_limit({name: value for name, value in params.items() if name not in optional})
+        # The schema is no part of the key: a stored verdict that fits it is good, whether it was enforced or not.
+        enforced = response_format(schema, params) if schema else None
+
+        def accept_whole(entry: "Entry") -> None:
+            if accept and not is_cut_off(entry, allowed):
+                accept(entry)
+
+        raised = None
+        while True:
+            sent = Options(params, optional, enforced, is_limit_raised=raised is not None)
+            entry, reply = await self._reply(model, messages, role, sent, accept_whole, follow_up)
+            if not (whole and is_cut_off(entry, allowed)):
+                self._record(reply.call)
+                return reply
+            self.made.append(replace(reply.call, finish="unfinished"))  # it was paid for, but delays no answer
+            if "max_tokens" in optional:
+                optional, params = [name for name in optional if name != "max_tokens"], dict(params)
+                del params["max_tokens"]
+            elif allowed is None and (raised := raised_limit(entry, raised, settings)):
+                params = params | {"max_tokens": raised}
+            else:
+                raise ItemError(f"{model} was cut off after {reply.call.output_tokens:,} tokens. {NO_MORE_ROOM}")
+
+    async def _reply(
+        self,
+        model: str,
+        messages: Sequence[Message],
+        role: str,
+        sent: Options,
+        accept: Callable[["Entry"], None],
+        follow_up: Sequence[Message],
+    ) -> tuple["Entry", Reply]:
+        settings = self.settings_of(model)
+        request = {"messages": recipe(messages), "params": sent.params}
         if options := dialects.video_options(messages, settings):
             request["video_options"] = options
-
-        # The schema is no part of the key: a stored verdict that fits it is good, whether it was enforced or not.
-        if schema and (enforced := response_format(schema, params)):
-            params, optional = params | {"response_format": enforced}, [*optional, "response_format"]
 
         def check_sound(entry: "Entry") -> None:
             self.check_sound(model, entry, dialects.sound_kilobits(messages, settings, entry.get("other_bytes", 0)))
@@ -160,10 +199,9 @@ class Calls:
             if entry["raw"] and entry.get("reasoning"):
                 self._endpoints[model].splits_reasoning = True
             check_sound(entry)
-            if accept:
-                accept(entry)
+            accept(entry)
 
-        prepare = partial(chat.prepare, messages=messages, params=params, follow_up=follow_up, optional=optional)
+        prepare = partial(chat.prepare, messages=messages, given=sent, follow_up=follow_up)
         entry = await self._fetch(model, request, prepare, accept_entry)
         if entry.get("sound_kilobits"):
             check_sound(entry)  # for this system's signature, if another system's call for the same was in flight
@@ -180,8 +218,7 @@ class Calls:
             sound_span=(min(sounds), max(sounds)) if sounds else (),
             file_span=next(((0.0, part.clip.end) for part in parts if isinstance(part, Video)), ()),
         )
-        self._record(call)
-        return Reply(thought.answer, call)
+        return entry, Reply(thought.answer, call)
 
     def check_sound(self, model: str, entry: "Entry", kilobits: list[int | None]) -> None:
         """Refuse a stored reply if its request's sound would be compressed differently today.

@@ -6,14 +6,14 @@ import logging
 import re
 import time
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from avtempo.core.errors import Stop, TransientError
 from avtempo.core.settings import merged
 from avtempo.models import completions, dialects
 from avtempo.models.attachments import Attachments
 from avtempo.models.dialects import MediaWriter
-from avtempo.models.failures import BadParameter, Blocked, Rejected, classify, error_text
+from avtempo.models.failures import BadParameter, Blocked, Rejected, TooLong, classify, error_text
 from avtempo.models.frame_cache import NamedFrames
 from avtempo.models.journal import Entry, Sender
 from avtempo.models.library import import_ahead, litellm
@@ -28,6 +28,17 @@ logger = logging.getLogger("avtempo.models")
 _MISS_STATUSES = (400, 422, 500)
 _SCHEMA = "response_format"
 _SCHEMA_WORDS = r"response_?format|schema|grammar|structured.?output|guided|json.?mode"
+NO_MORE_ROOM = "Give its server a longer context, or set a max_tokens that fits to have such replies scored as they are"
+
+
+class Options(NamedTuple):
+    params: Mapping[str, Any]
+    optional: Sequence[str] = ()
+    """The params to leave out for a server that refuses them."""
+    schema: Mapping[str, Any] | None = None
+    """A `response_format`, which is optional too."""
+    is_limit_raised: bool = False
+    """Whether max_tokens is our attempt to go over a default, so that its refusal concerns this item alone."""
 
 
 class _Request:
@@ -75,17 +86,12 @@ class _Request:
 
 
 def prepare(
-    endpoint: "Endpoint",
-    messages: Sequence[Message],
-    params: Mapping[str, Any],
-    follow_up: Sequence[Message] = (),
-    optional: Sequence[str] = (),
+    endpoint: "Endpoint", messages: Sequence[Message], given: Options, follow_up: Sequence[Message] = ()
 ) -> Sender:
-    """`follow_up` is read at each attempt, so the caller can add to it in between.
-
-    The params named in `optional` are left out for a server that refuses them.
-    """
-    model = endpoint.settings
+    """`follow_up` is read at each attempt, so the caller can add to it in between."""
+    model, params, optional = endpoint.settings, given.params, given.optional
+    if given.schema:
+        params, optional = {**params, _SCHEMA: given.schema}, [*optional, _SCHEMA]
     import_ahead()  # while the frames are decoded
     options = merged(dialects.video_options(messages, model), params)
     request = _Request(endpoint, messages, repr(options))
@@ -105,6 +111,8 @@ def prepare(
                 return {"raw": "", "finish": "refused", "finish_reason": "moderation"}
             if refused := _refused_param(error, failure, [name for name in optional if name in sent]):
                 return await send(connection, without | {refused})
+            if given.is_limit_raised and getattr(error, "status_code", None) in (400, 422):
+                raise TooLong(f"{endpoint.name} was cut off, and a longer reply was refused. {NO_MORE_ROOM}") from error
             raise
         endpoint.note_unsupported(without)
         return entry | sound | ({"left_out": sorted(left_out)} if left_out else {})

@@ -35,6 +35,7 @@ from avtempo.models.request_keys import request_keys
 from avtempo.models.serving import Server
 from avtempo.models.settings import Model
 from avtempo.models.throughput import BodyCollector, StartSpacer
+from avtempo.models.token_limits import as_released
 from avtempo.models.video_limiter import VideoLimiter, current_video
 
 logger = logging.getLogger("avtempo.models")
@@ -143,6 +144,14 @@ class Endpoint:
 
     def look_up(self, request: Any, accept: Callable[[Entry], None] | None = None) -> tuple[str, Entry | None]:
         """The journal's reply and its key; or else the key that a new reply gets."""
+        key, entry = self._look_up(request, accept)
+        if entry is None and self.journal and (released := as_released(request, self.settings)):
+            old_key, old = self._look_up(released[0], accept)
+            if old and old.get("finish") != "length" and old.get("output_tokens", 0) <= released[1]:
+                return old_key, old
+        return key, entry
+
+    def _look_up(self, request: Any, accept: Callable[[Entry], None] | None) -> tuple[str, Entry | None]:
         unused = []
         for key in request_keys(self._identity, request):
             while (entry := self.journal.get(key, self._owner.job)) is not None:

@@ -90,10 +90,13 @@ def test_it_loads_once_and_a_replay_starts_no_process(shop):
 def test_tokens_thinking_and_how_a_reply_ended_are_recorded(shop):
     shop.write("""
         class Mine(Replay):
+            def __init__(self, max_new_tokens=7): ...
             def ask(self, turn, view):
                 return Reply("<think>4 s?</think>2 s", 30, 7, "length")
     """)
-    response = shop.run([item()], BLANK)["1"]
+    by_default = shop.run([item()], BLANK)["1"]
+    assert (by_default.status, by_default.text) == ("failed", "") and "cut off by its own limit" in by_default.reason
+    response = shop.run([item()], BLANK, options={"max_new_tokens": 7})["1"]
     call = response.calls[0]
     assert (response.text, call.model, call.reasoning, call.finish) == ("2 s", "Mine", "4 s?", "length")
     assert (call.input_tokens, call.output_tokens) == (30, 7)

@@ -113,10 +113,10 @@ def test_an_answer_over_several_steps_gets_nothing_from_after_the_question(shop,
     assert shop.loads == []
 
 
-def test_an_answer_that_never_ends_is_out_of_tokens(shop):
+def test_an_answer_that_never_ends_is_not_scored(shop):
     shop.write(RECORDER)
     response = shop.run([item("a", prompt=json.dumps(["a"] * 500), time=1)], View.blank(2), **MODE)["a"]
-    assert (response.status, response.text, response.calls[-1].finish) == ("ok", "a" * MOST_ANSWER_STEPS, "length")
+    assert (response.status, response.text, len(response.calls)) == ("failed", "", MOST_ANSWER_STEPS)
 
 
 def speak(shop, kind, script):

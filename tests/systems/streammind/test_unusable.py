@@ -25,6 +25,15 @@ def test_a_writer_without_an_event_writes_nothing(run, serve, reply):
     assert done.tables["events"] == [] and len(done.tables["writer_faults"]) == 2
 
 
+def test_an_answer_that_the_papers_limit_cuts_off_is_asked_for_without_it(run, serve):
+    whole = except_for()
+
+    def thinker(request):
+        return Completion("<think>hm", "length") if request.body.get("max_tokens") == 256 else whole(request)
+
+    assert run(serve(thinker), [ask(10, "What colour is the card?")]).texts == ["red"]
+
+
 def test_a_writer_cannot_keep_a_frame_that_it_was_not_shown(run, serve):
     reply = {"Event": "x", "key_frames": [4.5, 9, 99, -1, "1.4 s", True, None], "entities": ["cat", 5], "relations": 3}
     done = run(

@@ -243,7 +243,7 @@ class Plugin(System):
         # A step of a stream cannot be tried again: it may have changed the plug-in's state.
         retries = 0 if self.continuous else self.retries
         limits = Model(model=f"plugin/{self.identity()}", concurrency=1, retries=retries, timeout=_NO_DEADLINE)
-        return PluginClient(process, f"_{self.name}-{self.identity()[:12]}", limits)
+        return PluginClient(process, f"_{self.name}-{self.identity()[:12]}", limits, self.options)
 
     def open(self) -> Session:
         if self.continuous:

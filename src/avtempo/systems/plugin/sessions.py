@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -15,6 +15,7 @@ from avtempo.media.grid import SAME_TIME, SOUND_RATE
 from avtempo.media.view import View
 from avtempo.models.calls import Calls
 from avtempo.models.settings import Model
+from avtempo.models.token_limits import token_limit
 from avtempo.systems.base import Piece, Session, Turn
 from avtempo.systems.inputs import Input
 from avtempo.systems.plugin.payload import ViewPayload
@@ -26,12 +27,12 @@ if TYPE_CHECKING:
 # A plug-in that has failed this many calls, and has never answered one, is taken to be broken.
 FAILURES_BEFORE_STOP = 5
 MOST_ANSWER_STEPS = 100
-"""An answer that is unfinished after these counts as out of tokens."""
+"""An answer that is unfinished after these fails."""
 _ROLES = {"ask": "answer", "poll": "poll", "feed": "feed", "start": "start"}
 
 
 class _Declined(ItemError):
-    """The plug-in raised Unanswerable. That is its reply, and the journal keeps it."""
+    """The plug-in raised Unanswerable, or was cut off. That is its reply, and the journal keeps it."""
 
 
 def _cause(error: BaseException) -> str:
@@ -41,8 +42,9 @@ def _cause(error: BaseException) -> str:
 class PluginClient:
     """Sends journalled calls to one job's plug-in process. All of the job's sessions share it."""
 
-    def __init__(self, process: Process, journal: str, limits: Model) -> None:
+    def __init__(self, process: Process, journal: str, limits: Model, options: Mapping[str, Any]) -> None:
         self.process, self._journal, self._limits = process, journal, limits
+        self._has_users_limit = token_limit(options) is not None
         self.in_use = asyncio.Lock()
         """Held by the one stream whose state is in the process."""
         self._failures = 0
@@ -75,7 +77,15 @@ class PluginClient:
         except asyncio.CancelledError:
             self.process.abort()  # Ctrl-C does not reach it, and it may be minutes from the end of a call
             raise
-        return self._read(entry, calls, payload)
+        text = self._read(entry, calls, payload)
+        # What a streaming model may say in one step is part of its design.
+        is_step = place is not None and request["method"] != "ask"
+        if entry.get("finish") == "length" and not (self._has_users_limit or is_step):
+            raise _Declined(
+                f"the plug-in {self.process.name} was cut off by its own limit. Set one in `options:`, such as "
+                "max_new_tokens: a higher one to get whole replies, or the same to have them scored as they are"
+            )
+        return text
 
     async def _send(
         self, endpoint: "Endpoint", log: Path, request: dict[str, Any], blobs: list[bytes], file: bytes | None
@@ -130,7 +140,9 @@ class _PluginSession(Session):
             request["turn"]["said"] = [(turn.since, call.raw) for call in made]
             await self._call(turn.calls, request, self._nothing_new(payload))
         thought = split_thinking("".join(call.raw for call in made))
-        if made[-1].finish == "unfinished" or thought.unclosed:
+        if made[-1].finish == "unfinished":
+            raise ItemError(f"the plug-in had not finished its answer after {MOST_ANSWER_STEPS} steps")
+        if thought.unclosed:
             made[-1] = replace(made[-1], finish="length")
         return thought.answer
 

@@ -62,9 +62,9 @@ class WorkerContext:
         settings = self.system.workers[worker]
         model = settings.model or self.system.model
         params = settings.request_params(self.calls.settings_of(model), self.system.params)
-        configured = {*self.calls.settings_of(model).params, *self.system.params, *settings.params}
-        optional = [] if "temperature" in configured else ["temperature"]
-        reply = await self.calls.chat(model, messages, worker, params, optional)
+        optional = settings.optional_params(self.calls.settings_of(model), self.system.params)
+        # The writer answers nobody: how much it may note is part of the method.
+        reply = await self.calls.chat(model, messages, worker, params, optional, whole=worker != "writer")
         self.loads[worker].count(reply.call.latency)
         return reply._replace(text="") if reply.call.finish == "refused" else reply
 

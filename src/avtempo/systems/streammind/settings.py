@@ -76,10 +76,14 @@ class Worker(Settings):
 
         usual = thinking(self.thinks) if self.thinking == "auto" else {}
         chosen = thinking(self.thinking) if isinstance(self.thinking, bool) else {}
-        params = reduce(merged, [self.paper_params, usual, model.params, shared, chosen, self.params])
+        params = reduce(merged, [self.paper_params, usual, model.chat_params, shared, chosen, self.params])
         if "max_completion_tokens" in params:
             params["max_tokens"] = None  # two limits are refused
         return params
+
+    def optional_params(self, model: Model, shared: dict[str, Any]) -> list[str]:
+        """Those of the paper's that the config leaves alone."""
+        return [name for name in self.paper_params if name not in {*model.params, *shared, *self.params}]
 
 
 class FrontTier(Worker):
