@@ -8,7 +8,7 @@ import pytest
 
 from avtempo.check import dry_run
 from avtempo.check.counting import CountingEndpoints
-from avtempo.check.data import Data
+from avtempo.check.data import Data, assumed_media
 from avtempo.check.dry_run import DryRun
 from avtempo.check.forecast import Context, context_of, forecast, too_long
 from avtempo.config.schema import Config
@@ -55,6 +55,20 @@ def simulate(config, info, items=ITEMS):
     data = Data(items, references, {item.video: replace(info, id=item.video) for item in items}, False, [])
     works = asyncio.run(DryRun(config, "b", data, CountingEndpoints(config.models, layout.JOURNAL)).run())
     return {work.what: work for work in works}
+
+
+def test_without_media_no_length_is_made_up_for_a_question_about_a_whole_video():
+    timed, whole, stated = (
+        Item("timed", "RTP", "ask", "v", "What?", "What?", "v", time=4),
+        Item("whole", "RTP", "ask", "v", "And in all?", "And in all?", "v"),
+        Item("stated", "RTP", "ask", "w", "What?", "What?", "w", duration=9),
+    )
+    items, model = [timed, whole, stated], {"model": "hosted_vllm/m", "api_base": "http://127.0.0.1:1/v1"}
+    config = configured(model, s={"strategy": "offline", "input": {"fps": 1, "transcript": False}})
+    data = Data(items, {}, assumed_media(items), True, [])
+    (work,) = asyncio.run(DryRun(config, "b", data, CountingEndpoints(config.models, layout.JOURNAL)).run())
+    assert {scope: size.amounts["sound"] for scope, size in work.tallies["m"].new} == {"timed": 4, "stated": 9}
+    assert data.unmeasured() == {"whole"}
 
 
 def really_run(config, info, items=ITEMS):

@@ -102,6 +102,17 @@ def test_retry_after_is_obeyed(serve, tmp_path, name):
     assert server.requests[1].arrived - server.requests[0].arrived >= 1
 
 
+@pytest.mark.parametrize("place", ["avtempo.models.completions.usage_of", "avtempo.models.attachments._PLACEHOLDER"])
+def test_a_fault_in_our_own_code_is_not_retried_whether_it_comes_after_litellm_or_under_it(
+    serve, tmp_path, monkeypatch, place
+):
+    server = serve(lambda request: "the answer")
+    monkeypatch.setattr(place, None)
+    with pytest.raises((TypeError, AttributeError), match="NoneType"):
+        ask(server, tmp_path)
+    assert server.count <= 1
+
+
 @pytest.mark.parametrize(
     ("reply", "text", "finish", "reasoning"),
     [

@@ -1,13 +1,14 @@
 """`max_cost` over a whole run. The stand-in counts 100 tokens in and 10 out, which is priced at a dollar."""
 
 import re
+import time
 
 import pytest
 
 from avtempo.benchmarks.base import seeded_order
 from support.arena import arena_release, question
 from support.clips import clock_video
-from support.server import Http
+from support.server import Http, choice
 from support.trace import record, trace_release
 
 PRICE = {"input_cost_per_token": 0.009, "output_cost_per_token": 0.01}
@@ -39,6 +40,44 @@ def test_an_unknown_price_is_refused_before_any_call(project, serve):
     assert server.count == 0
 
 
+def test_one_call_at_most_passes_the_cap_where_blind_calls_come_before_far_dearer_ones(project, serve):
+    def reply(request):
+        """As gpt-4o-mini does, it counts 2,833 tokens for a small picture, which is many times our estimate."""
+        time.sleep(0.2 * bool(request.images))
+        usage = {"prompt_tokens": len(request.text) // 4 + 2833 * len(request.images), "completion_tokens": 2}
+        return Http(200, choice("no", finish_reason="stop").body | {"usage": usage})
+
+    server, system = serve(reply), {"strategy": "offline", "model": "m"}
+    price = {"input_cost_per_token": 4e-6, "output_cost_per_token": 4e-6}  # a sighted call costs $0.068
+    project.config |= {
+        "models": {"m": server.model(max_cost=0.05, concurrency=16, params={"max_tokens": 16}, **price)},
+        "systems": {"blind": system | {"input": TEXT}, "sighted": system | {"input": {"audio": False}}},
+        "benchmarks": {"b": trace_release(project.folder / "data", [record(f"q{n}", "Cat3") for n in range(6)])},
+    }
+    clock_video(project.folder / "data/media/a.mp4", 6)
+    assert "reached its max_cost" in project.run(ok=False)
+    assert sum(bool(request.images) for request in server.requests) == 1
+    row = project.metrics("b", "sighted")["Cat3", "accuracy"]
+    assert (row["n"], row["n_total"]) == (1, 6)
+
+    project.config["models"]["m"]["max_cost"] = 5
+    project.run()
+    assert len({request.raw for request in server.requests}) == server.count == 12
+
+
+def test_a_capped_judge_leaves_a_report_too(project, serve):
+    server = serve(lambda request: {"correct": True, "reason": "same"})
+    questions = [question("RTP", time) for time in (1, 2, 3)]
+    project.config |= {
+        "models": {"m": server.model(max_cost=2.5, **PRICE)},
+        "systems": {"s": {"strategy": "constant"}},
+        "benchmarks": {"b": arena_release(project.folder / "data", questions, 4, judge="m")},
+    }
+    assert "reached its max_cost" in project.run(ok=False)
+    row = project.metrics("b", "s")["RTP", "accuracy"]
+    assert (row["n"], row["n_total"], server.count) == (2, 3, 2)
+
+
 @pytest.mark.slow
 def test_systems_and_shards_stop_at_the_same_videos_and_can_be_reported_or_resumed(project, serve):
     server = serve(lambda request: "no")
@@ -47,11 +86,10 @@ def test_systems_and_shards_stop_at_the_same_videos_and_can_be_reported_or_resum
     assert "reached its max_cost of $6.50: $6.00 is spent" in said
     assert "3 of 8 videos are finished" in said
     assert "raise `max_cost`" in said
-    assert "on_error: skip" in said
-    assert not (project.results / "report" / "metrics.parquet").exists()
+    assert "n = 3/8" in said
 
-    project.config["benchmarks"]["b"]["on_error"] = "skip"
-    project.snakemake()
+    said = project.avtempo("run", "my.yaml", ok=False)
+    assert said.index("n = 3/8") < said.index("reached its max_cost")
     assert server.count == 6
     assert finished(project, "one") == finished(project, "two") == set(VIDEOS[:3])
     row = project.metrics("b", "one")["Cat3", "accuracy"]

@@ -76,6 +76,7 @@ class _Check:
         self._contexts: dict[str, Context | None] = {}
         self._endpoints = CountingEndpoints(config.models, config.folder / layout.JOURNAL)
         self._works: list[Work] = []
+        self._uncounted = 0
         systems = {name: config.systems[name] for name in config.used_systems()}
         self.driven = {name: system for name, system in systems.items() if isinstance(system, Plugin | Live)}
         self.notes += dict.fromkeys(filter(None, (system.caveat() for system in systems.values())))
@@ -90,12 +91,16 @@ class _Check:
             videos = [data.media[video] for video in {item.video for item in data.items}]
             seconds = sum(info.duration for info in videos)
             length = f"{seconds / 3600:,.1f} hours" if seconds >= 3600 else f"{seconds / 60:.1f} minutes"
+            if data.is_assumed and any(item.duration is None for item in data.items):
+                length = "length unknown"
             files = f"{disk.readable(sum(info.size for info in data.media.values()))} of media read"
             if data.is_assumed:
                 files = "no media needed"
                 if config.needs_media(name):
                     files = f"media not read, so taken to be {'x'.join(map(str, ASSUMED_SHAPE))} with sound"
             _say(f"{name}: {_count(len(data.items), 'item')} on {_count(len(videos), 'video')} ({length}); {files}")
+            if config.needs_media(name) and (unmeasured := data.unmeasured()):
+                self._uncounted += len(unmeasured)
             if skipped := [*data.bad_records, *(f"{item}: {fault}" for item, fault in data.faults().items())]:
                 self.notes.append(_some(f"{name}: {len(skipped):,} will be skipped, as `on_error` says:", skipped))
             self.notes += [
@@ -149,8 +154,14 @@ class _Check:
                 figures = map(_tokens, (ahead.input_tokens, ahead.output_tokens))
                 cost = "?" if ahead.cost is None else dollars(ahead.cost)
                 rows.append([work.benchmark, work.what, model.lstrip("_"), f"{tally.paid:,}", calls, *figures, cost])
+        if self._uncounted:
+            _say(
+                f"Not counted for systems that take media: {_count(self._uncounted, 'item')} on videos of unknown "
+                "length. To count them, run the check with the media."
+            )
         if not rows:
-            _say("No model is called." if self._data else "Nothing can be said until the data loads.")
+            if not self._uncounted:
+                _say("No model is called." if self._data else "Nothing can be said until the data loads.")
             return
         table = tabulate(rows, _HEADERS, disable_numparse=True, colalign=("left",) * 3 + ("right",) * 5)
         print(textwrap.indent(table, "  "), end="\n\n")
@@ -192,7 +203,8 @@ class _Check:
         most = sum(bound or 0 for bound in bounds)
         bound = f", or {dollars(most)} if every reply runs to max_tokens" if None not in bounds and most > cost else ""
         cap = "" if model.max_cost is None else f" of a max_cost of {dollars(model.max_cost)}"
-        _say(f"{name}: about {dollars(cost)} to come{bound}. Spent so far: {dollars(spent)}{cap}.")
+        about, bound = ("at least", "") if self._uncounted else ("about", bound)
+        _say(f"{name}: {about} {dollars(cost)} to come{bound}. Spent so far: {dollars(spent)}{cap}.")
         if model.max_cost is not None and calls and spent + cost > model.max_cost:
             share = max(0.0, model.max_cost - spent) / cost if cost else 0.0
             self.problems.append(

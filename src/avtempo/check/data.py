@@ -13,7 +13,6 @@ from avtempo.workflow import inputs
 from avtempo.workflow.runner import JobsFailed, run_workflow
 
 ASSUMED_SHAPE = (1280, 720)
-ASSUMED_SECONDS = 60.0
 
 
 @dataclass
@@ -28,6 +27,12 @@ class Data:
     def faults(self) -> dict[str, str]:
         """Why each item that has no usable media has none."""
         return {item.id: fault for item in self.items if (fault := media_fault(item, self.media))}
+
+    def unmeasured(self) -> set[str]:
+        """The items that run to the end of a video whose length nothing has told."""
+        items = self.items if self.is_assumed else []
+        stated = {item.video for item in items if item.duration}
+        return {i.id for i in items if i.video not in stated and (i.time if i.kind == "ask" else i.until) is None}
 
 
 def run_free_rules(path: Path, config: Config, *, media: bool, show: Callable[[str], None]) -> list[str]:
@@ -53,7 +58,7 @@ def lacking_imports(config: Config, name: str) -> Iterator[tuple[str, list[str]]
 def assumed_media(items: list[Item]) -> dict[str, MediaInfo]:
     lengths: dict[str, float] = {}
     for item in items:
-        known = max(item.duration or 0, item.time or 0, item.until or 0) or ASSUMED_SECONDS
+        known = max(item.duration or 0, item.time or 0, item.until or 0)
         lengths |= {name: max(known, lengths.get(name, 0)) for name in (item.video, item.voice) if name}
     width, height = ASSUMED_SHAPE
     return {

@@ -98,7 +98,8 @@ class DryRun:
 
     def _taken_by(self, name: str) -> list[Item]:
         system, looks = self.config.systems[name], self.config.looks(self.name, name)
-        return [item for item in self.data.items if takes(system, item) and not (looks and item.id in self._faults)]
+        left_out = self.data.unmeasured() | self._faults.keys() if looks else set()
+        return [item for item in self.data.items if takes(system, item) and item.id not in left_out]
 
     async def infer(self, name: str, items: Sequence[Item]) -> Work:
         system, known = self.config.systems[name], self.responses.setdefault(name, {})

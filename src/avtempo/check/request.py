@@ -102,7 +102,10 @@ def _data(config: Config, name: str, system: str, wanted: Wanted, folder: Path) 
         raise Stop(f"{system} makes no request for {item.id}: {unsupported(strategy, item).reason}.")
     on_video = [one for one in items.values() if one.video == item.video]
     if not (wanted.media and strategy.needs().models and config.looks(name, system)):
-        return item, Data(on_video, {}, assumed_media(on_video), True, [])
+        data = Data(on_video, {}, assumed_media(on_video), True, [])
+        if strategy.needs().models and config.looks(name, system) and item.id in data.unmeasured():
+            raise Stop(f"The annotations do not say how long {item.video} is. Leave out --no-media.")
+        return item, data
     tables.write(path, Item, on_video)
     acquire(job, path, media_path, folder / "media.sha256")
     data = Data(on_video, {}, read_media(config.folder, media_path), False, [])

@@ -2,6 +2,7 @@
 
 Calls run in parallel only while the worst case of them all fits. Nearer the cap they run one at a time, each if a call
 like the most expensive so far would fit. So at most one call can pass the cap, by costing more than any before it.
+The worst case comes from the server's count of a request of the same shape, since our estimate can be far too low.
 """
 
 import asyncio
@@ -26,6 +27,8 @@ from avtempo.models.token_limits import longest_reply
 
 # An estimate of tokens is taken to be right within this factor, either way.
 MARGIN = 2
+# For a request of a shape that the server has not counted yet.
+_LONGEST_PROMPT = 1_000_000
 # The tokens in and out that grading one response is taken to need, until one has been graded.
 GRADING_TOKENS = (600, 150)
 _ROUNDING = 1e-12
@@ -96,6 +99,8 @@ class Budget:
         """Responses that this same model will have to grade. Room is kept for that."""
         self._in_flight: list[_Reservation] = []
         self._tokens = [0.0, 0.0]  # estimated, and as the server counted them
+        self._examples: dict[tuple[str, ...], tuple[Size, float]] = {}
+        """The latest request of each shape, with its input tokens."""
         self._settled = asyncio.Condition()
         # A stage that reached the cap stays stopped until the cap or the price changes.
         self._terms = json.dumps([self.cap, known])
@@ -154,10 +159,18 @@ class Budget:
         """What a call that never returns was probably billed. A stream's earlier replies are counted already."""
         return self._largest if size.stream_seconds else self._likely(size)
 
+    def _most_input(self, size: Size) -> float:
+        if size.stream_seconds:
+            return size.tokens
+        if size.shape not in self._examples:
+            return max(size.tokens, _LONGEST_PROMPT)
+        example, tokens = self._examples[size.shape]
+        return tokens * max([1.0, *(amount / example.amounts[kind] for kind, amount in size.amounts.items())])
+
     def _worst(self, size: Size) -> float:
         output = longest_reply(self._model) if size.most_output is None else size.most_output
         worst = self._price.of(
-            size.tokens * MARGIN, output * size.replies, size.sound_tokens * MARGIN, size.transcribed_seconds
+            self._most_input(size) * MARGIN, output * size.replies, size.sound_tokens * MARGIN, size.transcribed_seconds
         )
         return max(worst, self._cost(self._likely(size)) * MARGIN)
 
@@ -201,6 +214,7 @@ class Budget:
                 self.spent += self._cost(likely := self._at_risk(size))
                 self._journal.add(None, {"estimate": likely._asdict()}, self._job)
             raise
+        self._examples[size.shape] = size, reply.get("input_tokens") or size.tokens
         if reply.get("input_tokens"):
             self._tokens = [self._tokens[0] + size.tokens, self._tokens[1] + reply["input_tokens"]]
         # A server that counts no tokens must not make calls free.

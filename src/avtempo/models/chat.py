@@ -6,18 +6,21 @@ import logging
 import re
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from avtempo.core.errors import Stop, TransientError
 from avtempo.core.settings import merged
 from avtempo.models import completions, dialects
 from avtempo.models.attachments import Attachments
+from avtempo.models.catalog import Usage
 from avtempo.models.dialects import MediaWriter
+from avtempo.models.estimates import measure
 from avtempo.models.failures import BadParameter, Blocked, Rejected, TooLong, classify, error_text
 from avtempo.models.frame_cache import NamedFrames
 from avtempo.models.journal import Entry, Sender
 from avtempo.models.library import import_ahead, litellm
-from avtempo.models.messages import Message
+from avtempo.models.messages import Message, recipe
 
 if TYPE_CHECKING:
     from avtempo.models.endpoint import Endpoint
@@ -100,6 +103,20 @@ def prepare(
     kilobits = dialects.sound_kilobits(messages, model, other_bytes)
     sound = {"sound_kilobits": kilobits, "other_bytes": other_bytes} if kilobits else {}
 
+    size = measure([{"messages": recipe(messages), "params": params}], model)
+
+    async def count(arguments: dict[str, Any], others: Sequence[Message]) -> int:
+        other = await asyncio.to_thread(_Request, endpoint, others, repr(options))
+        plain = {name: value for name, value in arguments.items() if name not in (_SCHEMA, "max_completion_tokens")}
+        try:
+            entry = await other.send(follow_up, plain | {"max_tokens": 1})
+        except Exception as error:
+            if getattr(error, "status_code", None) in (400, 413, 422):
+                return 0
+            raise
+        endpoint.note_spent(Usage.of(entry)._asdict())
+        return int(entry["input_tokens"])
+
     async def send(connection: dict[str, Any], without: frozenset[str] = frozenset()) -> Entry:
         left_out = without | endpoint.unsupported.intersection(optional)
         sent = {name: value for name, value in options.items() if name not in left_out}
@@ -115,6 +132,14 @@ def prepare(
                 raise TooLong(f"{endpoint.name} was cut off, and a longer reply was refused. {NO_MORE_ROOM}") from error
             raise
         endpoint.note_unsupported(without)
+        if await endpoint.prompt_check.was_cut(
+            messages, size, entry["input_tokens"], partial(count, sent | connection)
+        ):
+            endpoint.note_spent(Usage.of(entry)._asdict())
+            raise TooLong(
+                f"too long for {endpoint.name}: its server read only {entry['input_tokens']:,} tokens and dropped the "
+                "rest. Give it a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH), or send fewer frames"
+            )
         return entry | sound | ({"left_out": sorted(left_out)} if left_out else {})
 
     return send
@@ -129,6 +154,10 @@ def _refused_param(error: Exception, failure: Exception, optional: Sequence[str]
             if re.search(_SCHEMA_WORDS if name == _SCHEMA else name, error_text(error), re.IGNORECASE):
                 return name
     return _SCHEMA if is_rejection and _SCHEMA in optional else None
+
+
+def _has_file(messages: Sequence[Mapping[str, Any]]) -> bool:
+    return any(isinstance(part, dict) and "video_url" in part for message in messages for part in message["content"])
 
 
 async def _complete(endpoint: "Endpoint", arguments: dict[str, Any]) -> Entry:
@@ -152,6 +181,12 @@ async def _complete(endpoint: "Endpoint", arguments: dict[str, Any]) -> Entry:
     latency = round(time.monotonic() - started, 4)
     if model.reuse_frames and not model.requests_per_minute:  # a miss would be a request beyond the limit
         endpoint.frame_cache.note_server(response.system_fingerprint)
+    endpoint.prompt_check.is_ollama |= response.system_fingerprint == "fp_ollama"
+    if _has_file(arguments["messages"]) and "weight_version" in (getattr(response, "metadata", None) or {}):
+        raise Stop(
+            f"{model.title(name)} is served by SGLang, which picks a file's frames at its own rate and drops its "
+            "sound. Set `video: frames` in the system's input."
+        )
     try:
         return {"latency": latency, **completions.read(response, name, body, reason)}
     except completions.OnlyReasoning as error:

@@ -29,7 +29,7 @@ def _prepare(endpoint: "Endpoint", texts: list[str], params: dict[str, Any]) -> 
 
     async def send(connection: dict[str, Any]) -> Entry:
         response = await library.aembedding(model=model.model, input=list(texts), **copy.deepcopy(params), **connection)
-        vectors = [row["embedding"] for row in sorted(response.data or [], key=lambda row: row["index"])]
+        vectors = [row.get("embedding") for row in sorted(response.data or [], key=lambda row: row.get("index") or 0)]
         if len(vectors) != len(texts) or not all(map(_is_vector, vectors)) or len(set(map(len, vectors))) != 1:
             raise TransientError(f"{endpoint.name} did not send one embedding for each text")
         tokens = getattr(response.usage, "prompt_tokens", 0) or 0

@@ -23,6 +23,7 @@ from avtempo.core.redaction import redact_reply
 from avtempo.models.attachments import Connections
 from avtempo.models.budget import Abandoned, Budget, OverBudget
 from avtempo.models.catalog import Price, Usage, counted_cost, price
+from avtempo.models.cut_prompts import PromptCheck
 from avtempo.models.estimates import Size, is_stream, measure
 from avtempo.models.failures import Busy, Rejected, TooLong, Unreachable, classify
 from avtempo.models.frame_cache import FrameCache
@@ -84,6 +85,7 @@ class Endpoint:
         self.body_collector = BodyCollector()
         self.connections = Connections()
         self.frame_cache = FrameCache()
+        self.prompt_check = PromptCheck(settings)
         rate = settings.requests_per_minute
         self._rate_limit = AsyncLimiter(1, 60 / rate) if rate else None
         self._not_before = 0.0

@@ -2,8 +2,9 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -38,6 +39,14 @@ class Size:
     replies: int = 1
     stream_seconds: float = 0.0
     """How long it lasts, if it is a live stream."""
+    amounts: Counter[str] = field(default_factory=Counter)
+    """How much it has of text, of sound, and of pictures of each size. A server counts each at a rate of its own."""
+    options: str = ""
+
+    @property
+    def shape(self) -> tuple[str, ...]:
+        """What requests share if a server's count of one tells its count of another."""
+        return self.options, *sorted(self.amounts)
 
 
 def text_tokens(text: str) -> float:
@@ -85,6 +94,7 @@ def _add(size: Size, part: Any, model: Model, params: Mapping[str, Any]) -> None
     if isinstance(part, str):
         size.tokens += text_tokens(part)
         size.least_bytes += len(part)
+        size.amounts["text"] += math.ceil(text_tokens(part))
         return
     kind, recipe, *sampling = part
     heard = media = 0.0
@@ -94,17 +104,20 @@ def _add(size: Size, part: Any, model: Model, params: Mapping[str, Any]) -> None
     elif kind == "video":
         frames = min(math.ceil(recipe["end"] * sampling[0]), sampling[1] or math.inf)
         size.tokens += frames * _picture_tokens(model, params, *recipe["size"], in_file=True)
+        size.amounts[f"file {recipe['size']}"] += max(1, frames)
         media = clip_bytes(recipe)
         heard = recipe["sound_end"] or 0.0
     else:
         width, height = _SEARCH_PICTURE if kind == "picture" else recipe.get("edits", [recipe])[-1]["size"]
         size.tokens += _picture_tokens(model, params, width, height, in_file=False)
+        size.amounts[f"picture {width}x{height}"] += 1
         media = width * height * JPEG_BYTES
     size.least_bytes += media * 4 / 3  # as base64
     size.largest_part = max(size.largest_part, media)
     if heard:
         size.tokens += heard * _sound_rate(model)
         size.sound_tokens += heard * _sound_rate(model)
+        size.amounts["sound"] += math.ceil(heard)
 
 
 def is_stream(request: Any) -> bool:
@@ -134,10 +147,12 @@ def measure(request: Any, model: Model) -> Size:
     call = request[-1] if isinstance(request, list) and request else None
     if not isinstance(call, dict):
         return Size(most_output=0)
-    size, params = Size(), call.get("params") or {}
+    params = call.get("params") or {}
+    size = Size(options=repr(params))
     size.most_output = params.get("max_tokens") or params.get("max_completion_tokens")
     for _, parts in call.get("messages", ()):
         size.tokens += _TOKENS_PER_MESSAGE
+        size.amounts["text"] += _TOKENS_PER_MESSAGE
         for part in parts:
             _add(size, part, model, params)
     if sound := call.get("transcribe"):
@@ -148,4 +163,5 @@ def measure(request: Any, model: Model) -> Size:
         _add_stream(size, stream, model, params)
     if texts := call.get("embed"):
         size.tokens, size.most_output = sum(map(text_tokens, texts)), 0
+        size.amounts["text"] += math.ceil(size.tokens) + len(texts)
     return size

@@ -4,11 +4,14 @@ import re
 import time
 from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
+from json import JSONDecodeError
+from traceback import walk_tb
 
 from avtempo.core.errors import ItemError, Stop, TransientError
 from avtempo.core.redaction import redact
 from avtempo.models.settings import Model
 
+_CLIENTS = ("litellm", "openai", "google", "httpx", "httpcore", "aiohttp", "websockets")
 _BAD_REQUEST = (400, 422)
 _TRANSIENT_4XX = (408, 409, 425, 429, 499)
 # With less than this share of the context left for the prompt, max_tokens is at fault and not the item.
@@ -118,6 +121,30 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
+def _is_from_outside(error: BaseException) -> bool:
+    """Whether it tells of a server or of the way there."""
+    if isinstance(error, OSError):
+        return error.filename is None
+    library = type(error).__module__.partition(".")[0]
+    return hasattr(error, "status_code") or library in _CLIENTS or isinstance(error, JSONDecodeError)
+
+
+def _own_fault(error: Exception) -> Exception | None:
+    """The exception that our own code raised, if any. litellm reports one that is raised under it as a 500."""
+    if not _is_from_outside(error):
+        return error
+    for cause in _causes(error) if type(error).__module__.startswith("litellm") else ():
+        modules = [frame.f_globals.get("__name__", "") for frame, _ in walk_tb(cause.__traceback__)]
+        if (
+            isinstance(cause, Exception)
+            and not _is_from_outside(cause)
+            and modules
+            and modules[-1].startswith("avtempo")
+        ):
+            return cause
+    return None
+
+
 def _status(error: Exception) -> int:
     """An error inside a 200 has the provider's code here, which may be a word."""
     status = getattr(error, "status_code", None) or getattr(getattr(error, "response", None), "status_code", None)
@@ -183,6 +210,8 @@ def classify(error: Exception, name: str, model: Model) -> Exception:
         return error
     if isinstance(error, TimeoutError):
         return TransientError(f"{name} did not reply within {model.timeout:g} s")
+    if fault := _own_fault(error):
+        return fault
     status, text = _status(error), error_text(error)
     said = re.sub(r"litellm\.\w+: |(?<![\w\[])\w+(Error|Exception):? (- )?", "", text)[:400]
     place = model.api_base or ("its own server" if model.serve else "its provider")

@@ -68,7 +68,7 @@ class VideoLimiter:
         return (
             f"The model {budget.name!r} has reached its max_cost of {dollars(budget.cap)}: {dollars(budget.spent)} is "
             f"spent, earlier runs included.{kept}\n{self._videos[False]:,} of {self._videos.total():,} videos are "
-            "finished, and every reply is kept.\n"
+            "finished, and every reply is kept. Numbers that lack items are marked as incomplete.\n"
             "  - To go on, raise `max_cost` and run the same command again. Nothing is paid for twice, and "
             "`avtempo check` says what the rest will cost."
         )

@@ -4,6 +4,7 @@ import secrets
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from avtempo.core.errors import TransientError
 from avtempo.core.files import atomic
 from avtempo.media.view import Frame
 from avtempo.models.catalog import listed
@@ -49,7 +50,9 @@ def prepare_picture(frame: Frame, folder: Path, public_url: str, endpoint: "Endp
                 )
         finally:
             path.unlink(missing_ok=True)
-        found = response.raise_for_status().json()["organic"]
+        body = response.raise_for_status().json()
+        if not (isinstance(body, dict) and isinstance(found := body.get("organic"), list)):
+            raise TransientError(f"{endpoint.name} sent a reply with no results")
         return {"hits": [[str(hit.get(key) or "") for key in ("title", "link", "source")] for hit in found]}
 
     return send

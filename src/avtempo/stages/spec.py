@@ -37,13 +37,18 @@ class JobSpec:
     def endpoints(self) -> Endpoints:
         return Endpoints(self.models, self.label, self.results / layout.JOURNAL)
 
+    @property
+    def cap_mark(self) -> Path:
+        """Says, if it exists, how a max_cost has cut this job short in this run."""
+        return self.results / layout.STOPPED / f"{self.label}.txt"
+
     def try_again_next_run(self) -> None:
         """The job succeeds, but has skipped something that may work another time."""
         write_text(self.results.retry_mark(self.label), secrets.token_hex(8))
 
     def give_up_on(self, what: str, faults: list[str], advice: str, *, transient: bool) -> None:
         """Stop and name the faults, unless the config says to skip them."""
-        if not faults:
+        if not faults or (transient and self.cap_mark.exists()):
             return
         heading = f"{self.name}: {len(faults):,} {what}"
         if self.benchmark.on_error == "stop":

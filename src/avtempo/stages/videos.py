@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from avtempo.benchmarks.base import seeded_order
 from avtempo.core import tables
-from avtempo.core.errors import Stop
+from avtempo.core.files import write_text
 from avtempo.core.items import Item
 from avtempo.core.layout import ResultsFolder
 from avtempo.core.notices import warn
@@ -76,15 +76,13 @@ async def side_by_side(
 
 
 def handle_limits(job: JobSpec, endpoints: Endpoints) -> None:
-    """What a limit left undone is asked for next run. A max_cost also stops this run, unless errors are skipped."""
+    """What a limit left undone is asked for next run. At a max_cost this run fails once it has written its report."""
     if endpoints.hit_outside_limit:
         job.try_again_next_run()
     if (message := endpoints.video_limiter.stop_message()) is None:
         return
     if job.benchmark.on_error == "stop":
-        raise Stop(
-            f"{message}\n  - For a report on what there is, set `on_error: skip` on the benchmarks and run the same "
-            "command again. Its numbers are marked as incomplete."
-        )
-    warn(message)
+        write_text(job.cap_mark, message)
+    else:
+        warn(message)
     job.try_again_next_run()

@@ -1,8 +1,10 @@
-"""Which jobs have to share a `max_cost`."""
+"""Which jobs have to share a `max_cost`, and how a run ends that has reached one."""
 
 from typing import NamedTuple
 
 from avtempo.config.schema import Config
+from avtempo.core import layout
+from avtempo.core.layout import ResultsFolder
 
 
 class Sharer(NamedTuple):
@@ -11,6 +13,12 @@ class Sharer(NamedTuple):
     benchmark: str
     system: str
     shard: int
+
+
+def cap_message(results: ResultsFolder) -> str:
+    """What the first job that a cap cut short in this run said, if any."""
+    marks = sorted((results / layout.STOPPED).rglob("*.txt"), key=lambda path: path.stat().st_mtime_ns)
+    return marks[0].read_text(encoding="utf-8") if marks else ""
 
 
 def capped(config: Config, system: str) -> set[str]:

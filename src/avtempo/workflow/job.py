@@ -26,6 +26,7 @@ from avtempo.media.quota import within_budget
 from avtempo.models.settings import Model
 from avtempo.stages.spec import JobSpec, SharingJob
 from avtempo.workflow import failures, jobs, ownership
+from avtempo.workflow.caps import cap_message
 
 logger = logging.getLogger("avtempo")
 
@@ -165,6 +166,8 @@ class Job:
         """The report is up to date with this run's config."""
         write_text(self.results / jobs.REPORTED, self._arguments.settings.name)
         if self._planned["jobs_print"]:
+            if message := cap_message(self.results):  # the importing workflow must not go on with partial numbers
+                raise Stop(message)
             print(f"\n{jobs.summary_of(self.results)}", flush=True)
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
