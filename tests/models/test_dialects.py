@@ -60,7 +60,9 @@ def test_a_file_arrives_with_its_frame_rate(send, name, audio):
             assert request.body["media_io_kwargs"] == {
                 "video": {"video_backend": "opencv", "fps": -1, "num_frames": -1}
             }
-            timing = {"fps": 2, "do_sample_frames": False} | ({"use_audio_in_video": True} if audio else {})
+            timing = {"fps": 2, "do_sample_frames": False}
+            if audio:
+                timing = {"videos_kwargs": timing, "second_per_grid_ts": [1], "use_audio_in_video": True}
             assert request.body["mm_processor_kwargs"] == timing and len(shown) == 8
             assert ("uuid" in request.body["messages"][0]["content"][0]) == audio
         case "dashscope":
@@ -103,8 +105,8 @@ def test_the_users_extra_body_joins_ours(send):
     request, _ = send(FAMILIES[1], {"params": params}, video="file")
     assert request.body["mm_processor_kwargs"] == {
         "use_audio_in_video": True,
-        "fps": 1,
-        "do_sample_frames": False,
+        "videos_kwargs": {"fps": 1, "do_sample_frames": False},
+        "second_per_grid_ts": [2],
         "max_pixels": 1000,
     }
 

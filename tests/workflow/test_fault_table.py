@@ -41,6 +41,7 @@ def test_the_models_own_doing_is_scored_and_what_can_never_work_is_not(project, 
     }
     server = serve(lambda request: replies[asked(request)])
     configure(project, server, replies)
+    project.config["models"]["m"]["params"] = {"max_tokens": 10}
     printed = project.run()
 
     scores, responses = project.scores("trace", "s"), project.responses("trace", "s")

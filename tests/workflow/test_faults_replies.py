@@ -74,7 +74,9 @@ def run(tmp_path_factory):
 
 def normalized(project):
     rows = project.rows("trace/normalized.parquet")
-    return {row["id"]: json.loads(row["result"])["answer"] for row in rows if row["system"] == "s"}
+    return {
+        row["id"]: json.loads(row["result"])["answer"] for row in rows if (row["system"], row["status"]) == ("s", "ok")
+    }
 
 
 def test_of_hollow_replies_only_the_answer_is_kept_and_the_wait_is_obeyed(run):
@@ -116,11 +118,10 @@ def test_chinese_against_itself_gets_the_best_score(run):
     assert [scores["zh", metric] for metric in ("text_f1", "rouge_l", "joint")] == [1, 1, 1]
 
 
-def test_a_runaway_reply_is_cut_and_counts_as_out_of_tokens(run):
+def test_a_runaway_reply_is_cut_and_not_scored(run):
     project, _ = run
-    (call,) = project.responses("trace", "s")["runaway"]["calls"]
-    assert (len(call["raw"]), call["finish"]) == (2_000_000, "length")
-    assert project.scores("trace", "s")["runaway", "acc@1s"] == 0
+    assert {len(call["raw"]) for call in project.responses("trace", "s")["runaway"]["calls"]} == {2_000_000}
+    assert project.scores("trace", "s")["runaway", "acc@1s"] is None
 
 
 def test_a_key_that_a_reply_echoes_is_written_nowhere(run):

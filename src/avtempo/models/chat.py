@@ -96,7 +96,8 @@ def prepare(
     if given.schema:
         params, optional = {**params, _SCHEMA: given.schema}, [*optional, _SCHEMA]
     import_ahead()  # while the frames are decoded
-    options = merged(dialects.video_options(messages, model), params)
+    for_file = dialects.video_options(messages, model)
+    options = dialects.spelled_for_omni(merged(for_file, params), model) if for_file else dict(params)
     request = _Request(endpoint, messages, repr(options))
     litellm()  # waited for in this thread, so that the event loop is not held up
     other_bytes = request.encoded.other_bytes

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from avtempo.core.errors import ItemError
+from avtempo.core.settings import merged
 from avtempo.media.view import Frame, Sound
 from avtempo.models.messages import Message, Part, Picture, Video, parts_of
 from avtempo.models.settings import Family, Model
@@ -139,6 +140,21 @@ def video_options(messages: Sequence[Message], model: Model) -> dict[str, Any]:
     sound = {"use_audio_in_video": True} if video.clip.has_sound else {}
     processing = {"fps": video.fps, "do_sample_frames": False, **sound}
     return {"extra_body": {"media_io_kwargs": {"video": loading}, "mm_processor_kwargs": processing}}
+
+
+def spelled_for_omni(options: dict[str, Any], model: Model) -> dict[str, Any]:
+    """The same options in the one spelling that vLLM-Omni and vLLM, old and new, all follow for Qwen-Omni.
+
+    vLLM-Omni refuses a rate outside `videos_kwargs`. vLLM 0.30 pairs frames with sound at a fixed rate unless it is
+    told the seconds in a pair. The journal's key keeps the plain spelling.
+    """
+    body = options.get("extra_body") or {}
+    given = dict(body.get("mm_processor_kwargs") or {})
+    if not (given.get("fps") and (given.get("use_audio_in_video") or "omni" in model.model.lower())):
+        return options
+    sampling = {name: given.pop(name) for name in ("fps", "do_sample_frames") if name in given}
+    spelled = merged({"videos_kwargs": sampling, "second_per_grid_ts": [2 / sampling["fps"]]}, given)
+    return options | {"extra_body": body | {"mm_processor_kwargs": spelled}}
 
 
 def missing_flag(model: Model) -> str | None:

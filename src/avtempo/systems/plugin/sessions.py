@@ -83,7 +83,7 @@ class PluginClient:
         if entry.get("finish") == "length" and not (self._has_users_limit or is_step):
             raise _Declined(
                 f"the plug-in {self.process.name} was cut off by its own limit. Set one in `options:`, such as "
-                "max_new_tokens: a higher one to get whole replies, or the same to have them scored as they are"
+                "max_new_tokens or max_answer_tokens: higher for whole replies, or the same to have them scored"
             )
         return text
 
