@@ -60,9 +60,8 @@ def test_a_file_arrives_with_its_frame_rate(send, name, audio):
             assert request.body["media_io_kwargs"] == {
                 "video": {"video_backend": "opencv", "fps": -1, "num_frames": -1}
             }
-            timing = {"fps": 2, "do_sample_frames": False}
-            if audio:
-                timing = {"videos_kwargs": timing, "second_per_grid_ts": [1], "use_audio_in_video": True}
+            timing = {"videos_kwargs": {"fps": 2, "do_sample_frames": False}, "second_per_grid_ts": [1]}
+            timing |= {"use_audio_in_video": True} if audio else {}
             assert request.body["mm_processor_kwargs"] == timing and len(shown) == 8
             assert ("uuid" in request.body["messages"][0]["content"][0]) == audio
         case "dashscope":

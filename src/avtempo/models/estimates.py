@@ -104,7 +104,7 @@ def _add(size: Size, part: Any, model: Model, params: Mapping[str, Any]) -> None
     elif kind == "video":
         frames = min(math.ceil(recipe["end"] * sampling[0]), sampling[1] or math.inf)
         size.tokens += frames * _picture_tokens(model, params, *recipe["size"], in_file=True)
-        size.amounts[f"file {recipe['size']}"] += max(1, frames)
+        size.amounts[f"file {recipe['size']}"] += max(1, int(frames))
         media = clip_bytes(recipe)
         heard = recipe["sound_end"] or 0.0
     else:
