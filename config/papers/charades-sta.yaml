@@ -11,7 +11,7 @@ models:
   mine:
     model: hosted_vllm/Qwen/Qwen2.5-VL-7B-Instruct
     api_base: http://127.0.0.1:8000/v1
-    params: {temperature: 0, max_tokens: 128}
+    greedy: true
 
 systems:
   mine:

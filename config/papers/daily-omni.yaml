@@ -11,7 +11,7 @@ models:
   omni:
     model: hosted_vllm/Qwen/Qwen2.5-Omni-7B
     api_base: http://127.0.0.1:8000/v1
-    params: {temperature: 0, max_tokens: 64}
+    greedy: true
 
 systems:
   sound-and-picture: {strategy: offline, model: omni, input: {video: frames, fps: 1, max_frames: 64, audio: true}}

@@ -17,6 +17,7 @@ from unittest import mock
 from avtempo.config.load import load_config
 from avtempo.config.stored import store_config
 from avtempo.core import layout
+from avtempo.core.errors import Stop
 from avtempo.core.redaction import redact
 from avtempo.stages.acquire import acquire
 from avtempo.stages.drop import drop
@@ -30,7 +31,7 @@ from avtempo.stages.score import score
 from avtempo.stages.spend import spend
 from avtempo.stages.transcribe import transcribe
 from avtempo.workflow import inputs, ownership, start
-from avtempo.workflow.caps import sharing
+from avtempo.workflow.caps import cap_message, sharing
 from avtempo.workflow.job import explain, read_config, read_sharers, read_spec
 from avtempo.workflow.jobs import label, summary_of
 
@@ -168,6 +169,8 @@ def _run(config, targets):
         make(table)
     if not targets:
         print(f"\n{summary_of(results)}")
+    if message := cap_message(results):
+        raise Stop(message)
 
 
 def run_stages(config_file: Path, targets=(), env=None) -> tuple[bool, str]:

@@ -142,7 +142,7 @@ def test_each_avtrace_probe_sends_what_its_name_says(serve, view, tmp_path):
     assert sent["full"][0].body["mm_processor_kwargs"]["use_audio_in_video"] is True
     assert kinds["picture-only"] == {"video"}
     assert "use_audio_in_video" not in sent["picture-only"][0].body["mm_processor_kwargs"]
-    assert sent["eighth-fps"][0].body["mm_processor_kwargs"]["fps"] == 0.125
+    assert sent["eighth-fps"][0].body["mm_processor_kwargs"]["videos_kwargs"]["fps"] == 0.125
 
     describing, answering = sent["two-stage"]
     assert "When?" not in describing.text

@@ -83,6 +83,8 @@ class Model(Settings):
     """Any text. Change it when the weights behind the name change, or the old replies are used again."""
     params: FreeForm = {}
     """Options that go to litellm with each call, such as `temperature`, `max_tokens` and `extra_body`."""
+    greedy: bool = False
+    """Whether to chat at temperature 0, unless `params` sets another or the model refuses it."""
     concurrency: PositiveInt = 8
     """How many calls may be in flight at once, for each server."""
     requests_per_minute: PositiveFloat | None = None
@@ -201,6 +203,10 @@ class Model(Settings):
         if self.provider == "vertex_ai" and "gemini" not in self.model:
             return "other"
         return _FAMILIES.get(self.provider, "other")
+
+    @property
+    def chat_params(self) -> dict[str, Any]:
+        return {"temperature": 0} | self.params if self.greedy else self.params
 
     @property
     def is_hosted(self) -> bool:

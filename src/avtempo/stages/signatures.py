@@ -12,7 +12,8 @@ def model_signature(model: Model) -> str:
     revision, identity = f"@{model.revision}" if model.revision else "", model.identity("")
     served = [without_limits(identity["serve"])] if model.serve else []
     served += [identity["weights"]] if model.weights else []
-    return f"{model.model.rpartition('/')[2]}{revision}#{digest([model.model, canonical(model.params), *served])[:4]}"
+    setup = digest([model.model, canonical(model.chat_params), *served])
+    return f"{model.model.rpartition('/')[2]}{revision}#{setup[:4]}"
 
 
 def response_notes(

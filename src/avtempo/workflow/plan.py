@@ -19,7 +19,7 @@ from avtempo.core.home import HOME, user_cache
 from avtempo.core.startup import long_lived
 from avtempo.models import kept_servers
 from avtempo.workflow import events, failures, inputs, jobs, ownership, together
-from avtempo.workflow.caps import sharing
+from avtempo.workflow.caps import cap_message, sharing
 from avtempo.workflow.placement import Placement, placements
 from avtempo.workflow.preload import ForkServers
 from avtempo.workflow.resources import Sizing, grown, identifier
@@ -132,8 +132,13 @@ class Plan:
 
     def on_success(self) -> None:
         self._end_servers()
-        if not events.runner_pid() and jobs.is_reported(self._results, self._settings["report"]):
+        message = cap_message(self._results)
+        if (message or not events.runner_pid()) and jobs.is_reported(self._results, self._settings["report"]):
             print(f"\n{jobs.summary_of(self._results)}", flush=True)
+        if message and not events.runner_pid():
+            raise WorkflowError(message)
+        if message:
+            events.send("refused", text=message)
 
     def on_error(self) -> None:
         """What the failed jobs said, where it is not lost among Snakemake's own lines."""
