@@ -102,6 +102,17 @@ def test_retry_after_is_obeyed(serve, tmp_path, name):
     assert server.requests[1].arrived - server.requests[0].arrived >= 1
 
 
+@pytest.mark.parametrize("place", ["avtempo.models.completions.usage_of", "avtempo.models.attachments._PLACEHOLDER"])
+def test_a_fault_in_our_own_code_is_not_retried_whether_it_comes_after_litellm_or_under_it(
+    serve, tmp_path, monkeypatch, place
+):
+    server = serve(lambda request: "the answer")
+    monkeypatch.setattr(place, None)
+    with pytest.raises((TypeError, AttributeError), match="NoneType"):
+        ask(server, tmp_path)
+    assert server.count <= 1
+
+
 @pytest.mark.parametrize(
     ("reply", "text", "finish", "reasoning"),
     [
@@ -120,7 +131,7 @@ def test_retry_after_is_obeyed(serve, tmp_path, name):
 def test_the_models_own_doing_is_an_answer(serve, tmp_path, reply, text, finish, reasoning):
     server = serve(lambda request: reply)
     for _ in range(2):
-        got = ask(server, tmp_path)
+        got = ask(server, tmp_path, params={"max_tokens": 10})
         assert (got.text, got.call.finish, got.call.reasoning) == (text, finish, reasoning)
     assert server.count == 1
 

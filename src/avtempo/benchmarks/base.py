@@ -30,6 +30,7 @@ from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveInt, fiel
 from avtempo.benchmarks.loading import Release as Release
 from avtempo.benchmarks.loading import Rendered
 from avtempo.benchmarks.loading import placeholder as placeholder
+from avtempo.benchmarks.totals import RELEASED as RELEASED
 from avtempo.benchmarks.totals import Metric as Metric
 from avtempo.benchmarks.totals import Term as Term
 from avtempo.benchmarks.totals import Total as Total

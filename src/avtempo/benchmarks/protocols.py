@@ -6,15 +6,13 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any, ClassVar, Literal
 
-from avtempo.benchmarks.base import Metric
+from avtempo.benchmarks.base import RELEASED, Metric
 from avtempo.benchmarks.graders import Normalized
 from avtempo.core.files import write_text
 from avtempo.core.items import Response, Utterance
 from avtempo.core.records import BadRecord
 from avtempo.core.replies import MAX_REPLY_CHARS
 
-RELEASED = "_released"
-"""Ends the name of each metric of an official scorer."""
 _IDS_SHOWN = 5
 
 

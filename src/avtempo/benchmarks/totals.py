@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+RELEASED = "_released"
+"""Ends the name of each metric of an official scorer."""
+
 
 class Metric(NamedTuple):
     name: str

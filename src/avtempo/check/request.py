@@ -103,9 +103,14 @@ def _data(config: Config, name: str, system: str, wanted: Wanted, folder: Path) 
     if not takes(strategy, item):
         raise Stop(f"{system} makes no request for {item.id}: {unsupported(strategy, item).reason}.")
     on_video = [one for one in items.values() if one.video == item.video]
-    opens_file = config.looks(name, system) or lacks_length(item, strategy.length_matters_to)
-    if not (wanted.media and strategy.needs().models and opens_file):
-        return item, Data(on_video, {}, assumed_media(on_video), True, [])
+    opens_file = strategy.needs().models and (
+        config.looks(name, system) or lacks_length(item, strategy.length_matters_to)
+    )
+    if not (wanted.media and opens_file):
+        data = Data(on_video, {}, assumed_media(on_video), True, [])
+        if opens_file and item.id in data.unmeasured():
+            raise Stop(f"The annotations do not say how long {item.video} is. Leave out --no-media.")
+        return item, data
     tables.write(path, Item, on_video)
     acquire(job, path, media_path, folder / "media.sha256", folder / "references.parquet")
     data = Data(on_video, {}, read_media(config.folder, media_path), False, [])

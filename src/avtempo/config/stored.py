@@ -98,7 +98,10 @@ def _comparable(config: Config) -> dict[str, Any]:
             name: one.model_dump(mode="json", exclude=SHAPES_NO_NUMBER) for name, one in config.systems.items()
         },
         "benchmarks": {
-            name: one.model_dump(mode="json", exclude=SHAPES_NO_NUMBER) for name, one in config.benchmarks.items()
+            # `grader` is the same whether `judge` is `lexical`, as release 0.2 stored it by default, or left out.
+            name: one.model_dump(mode="json", exclude=SHAPES_NO_NUMBER)
+            | ({"judge": one.grader} if one.lacks_judge else {})
+            for name, one in config.benchmarks.items()
         },
     }
 

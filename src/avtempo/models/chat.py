@@ -6,18 +6,21 @@ import logging
 import re
 import time
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from avtempo.core.errors import Stop, TransientError
 from avtempo.core.settings import merged
 from avtempo.models import completions, dialects
 from avtempo.models.attachments import Attachments
+from avtempo.models.catalog import Usage
 from avtempo.models.dialects import MediaWriter
-from avtempo.models.failures import BadParameter, Blocked, Rejected, classify, error_text
+from avtempo.models.estimates import measure
+from avtempo.models.failures import BadParameter, Blocked, Rejected, TooLong, classify, error_text
 from avtempo.models.frame_cache import NamedFrames
 from avtempo.models.journal import Entry, Sender
 from avtempo.models.library import import_ahead, litellm
-from avtempo.models.messages import Message
+from avtempo.models.messages import Message, recipe
 
 if TYPE_CHECKING:
     from avtempo.models.endpoint import Endpoint
@@ -28,6 +31,17 @@ logger = logging.getLogger("avtempo.models")
 _MISS_STATUSES = (400, 422, 500)
 _SCHEMA = "response_format"
 _SCHEMA_WORDS = r"response_?format|schema|grammar|structured.?output|guided|json.?mode"
+NO_MORE_ROOM = "Give its server a longer context, or set a max_tokens that fits to have such replies scored as they are"
+
+
+class Options(NamedTuple):
+    params: Mapping[str, Any]
+    optional: Sequence[str] = ()
+    """The params to leave out for a server that refuses them."""
+    schema: Mapping[str, Any] | None = None
+    """A `response_format`, which is optional too."""
+    is_limit_raised: bool = False
+    """Whether max_tokens is our attempt to go over a default, so that its refusal concerns this item alone."""
 
 
 class _Request:
@@ -75,24 +89,34 @@ class _Request:
 
 
 def prepare(
-    endpoint: "Endpoint",
-    messages: Sequence[Message],
-    params: Mapping[str, Any],
-    follow_up: Sequence[Message] = (),
-    optional: Sequence[str] = (),
+    endpoint: "Endpoint", messages: Sequence[Message], given: Options, follow_up: Sequence[Message] = ()
 ) -> Sender:
-    """`follow_up` is read at each attempt, so the caller can add to it in between.
-
-    The params named in `optional` are left out for a server that refuses them.
-    """
-    model = endpoint.settings
+    """`follow_up` is read at each attempt, so the caller can add to it in between."""
+    model, params, optional = endpoint.settings, given.params, given.optional
+    if given.schema:
+        params, optional = {**params, _SCHEMA: given.schema}, [*optional, _SCHEMA]
     import_ahead()  # while the frames are decoded
-    options = merged(dialects.video_options(messages, model), params)
+    for_file = dialects.video_options(messages, model)
+    options = dialects.spelled_for_omni(merged(for_file, params), model) if for_file else dict(params)
     request = _Request(endpoint, messages, repr(options))
     litellm()  # waited for in this thread, so that the event loop is not held up
     other_bytes = request.encoded.other_bytes
     kilobits = dialects.sound_kilobits(messages, model, other_bytes)
     sound = {"sound_kilobits": kilobits, "other_bytes": other_bytes} if kilobits else {}
+
+    size = measure([{"messages": recipe(messages), "params": params}], model)
+
+    async def count(arguments: dict[str, Any], others: Sequence[Message]) -> int:
+        other = await asyncio.to_thread(_Request, endpoint, others, repr(options))
+        plain = {name: value for name, value in arguments.items() if name not in (_SCHEMA, "max_completion_tokens")}
+        try:
+            entry = await other.send(follow_up, plain | {"max_tokens": 1})
+        except Exception as error:
+            if getattr(error, "status_code", None) in (400, 413, 422):
+                return 0
+            raise
+        endpoint.note_spent(Usage.of(entry)._asdict())
+        return int(entry["input_tokens"])
 
     async def send(connection: dict[str, Any], without: frozenset[str] = frozenset()) -> Entry:
         left_out = without | endpoint.unsupported.intersection(optional)
@@ -105,8 +129,18 @@ def prepare(
                 return {"raw": "", "finish": "refused", "finish_reason": "moderation"}
             if refused := _refused_param(error, failure, [name for name in optional if name in sent]):
                 return await send(connection, without | {refused})
+            if given.is_limit_raised and getattr(error, "status_code", None) in (400, 422):
+                raise TooLong(f"{endpoint.name} was cut off, and a longer reply was refused. {NO_MORE_ROOM}") from error
             raise
         endpoint.note_unsupported(without)
+        if await endpoint.prompt_check.was_cut(
+            messages, size, entry["input_tokens"], partial(count, sent | connection)
+        ):
+            endpoint.note_spent(Usage.of(entry)._asdict())
+            raise TooLong(
+                f"too long for {endpoint.name}: its server read only {entry['input_tokens']:,} tokens and dropped the "
+                "rest. Give it a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH), or send fewer frames"
+            )
         return entry | sound | ({"left_out": sorted(left_out)} if left_out else {})
 
     return send
@@ -121,6 +155,10 @@ def _refused_param(error: Exception, failure: Exception, optional: Sequence[str]
             if re.search(_SCHEMA_WORDS if name == _SCHEMA else name, error_text(error), re.IGNORECASE):
                 return name
     return _SCHEMA if is_rejection and _SCHEMA in optional else None
+
+
+def _has_file(messages: Sequence[Mapping[str, Any]]) -> bool:
+    return any(isinstance(part, dict) and "video_url" in part for message in messages for part in message["content"])
 
 
 async def _complete(endpoint: "Endpoint", arguments: dict[str, Any]) -> Entry:
@@ -144,6 +182,12 @@ async def _complete(endpoint: "Endpoint", arguments: dict[str, Any]) -> Entry:
     latency = round(time.monotonic() - started, 4)
     if model.reuse_frames and not model.requests_per_minute:  # a miss would be a request beyond the limit
         endpoint.frame_cache.note_server(response.system_fingerprint)
+    endpoint.prompt_check.is_ollama |= response.system_fingerprint == "fp_ollama"
+    if _has_file(arguments["messages"]) and "weight_version" in (getattr(response, "metadata", None) or {}):
+        raise Stop(
+            f"{model.title(name)} is served by SGLang, which picks a file's frames at its own rate and drops its "
+            "sound. Set `video: frames` in the system's input."
+        )
     try:
         return {"latency": latency, **completions.read(response, name, body, reason)}
     except completions.OnlyReasoning as error:

@@ -22,6 +22,7 @@ from avtempo.core.redaction import redact_reply
 from avtempo.models.attachments import Connections
 from avtempo.models.budget import Abandoned, Budget, OverBudget
 from avtempo.models.catalog import Price, Usage, counted_cost, price
+from avtempo.models.cut_prompts import PromptCheck
 from avtempo.models.estimates import Size, is_stream, measure
 from avtempo.models.failures import Busy, Rejected, TooLong, Unreachable, classify
 from avtempo.models.frame_cache import FrameCache
@@ -35,6 +36,7 @@ from avtempo.models.request_keys import request_keys
 from avtempo.models.serving import Server
 from avtempo.models.settings import Model
 from avtempo.models.throughput import BodyCollector, StartSpacer
+from avtempo.models.token_limits import as_released
 from avtempo.models.video_limiter import VideoLimiter, current_video
 
 logger = logging.getLogger("avtempo.models")
@@ -84,6 +86,7 @@ class Endpoint:
         self.body_collector = BodyCollector()
         self.connections = Connections()
         self.frame_cache = FrameCache()
+        self.prompt_check = PromptCheck(settings)
         rate = settings.requests_per_minute
         self._rate_limit = AsyncLimiter(1, 60 / rate) if rate else None
         self._not_before = 0.0
@@ -144,6 +147,14 @@ class Endpoint:
 
     def look_up(self, request: Any, accept: Callable[[Entry], None] | None = None) -> tuple[str, Entry | None]:
         """The journal's reply and its key; or else the key that a new reply gets."""
+        key, entry = self._look_up(request, accept)
+        if entry is None and self.journal and (released := as_released(request, self.settings)):
+            old_key, old = self._look_up(released[0], accept)
+            if old and old.get("finish") != "length" and old.get("output_tokens", 0) <= released[1]:
+                return old_key, old
+        return key, entry
+
+    def _look_up(self, request: Any, accept: Callable[[Entry], None] | None) -> tuple[str, Entry | None]:
         unused = []
         for key in request_keys(self._identity, request):
             while (entry := self.journal.get(key, self._owner.job)) is not None:

@@ -98,6 +98,8 @@ class Model(Remembering):
     """Any text. Change it to get new replies, as when a server that does not name its weights has new ones."""
     params: FreeForm = {}
     """Options that go to litellm with each call, such as `temperature`, `max_tokens` and `extra_body`."""
+    greedy: bool = False
+    """Whether to chat at temperature 0, unless `params` sets another or the model refuses it."""
     concurrency: PositiveInt = 8
     """How many calls may be in flight at once, for each server."""
     requests_per_minute: PositiveFloat | None = None
@@ -220,6 +222,10 @@ class Model(Remembering):
         if self.provider == "vertex_ai" and "gemini" not in self.model:
             return "other"
         return _FAMILIES.get(self.provider, "other")
+
+    @property
+    def chat_params(self) -> dict[str, Any]:
+        return {"temperature": 0} | self.params if self.greedy else self.params
 
     @property
     def is_hosted(self) -> bool:

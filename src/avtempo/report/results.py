@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from avtempo.benchmarks.base import Total
-from avtempo.benchmarks.protocols import RELEASED
+from avtempo.benchmarks.base import RELEASED, Total
 from avtempo.benchmarks.reporting import Column, report_hooks
 from avtempo.core import tables
 from avtempo.core.items import Item, Reference, Response

@@ -13,7 +13,8 @@ def model_signature(model: Model) -> str:
     served = [without_limits(identity["serve"])] if model.serve else []
     served += [identity["weights"]] if model.weights else []
     served += [identity["loaded"]] if "loaded" in identity else []
-    return f"{model.model.rpartition('/')[2]}{revision}#{digest([model.model, canonical(model.params), *served])[:4]}"
+    setup = digest([model.model, canonical(model.chat_params), *served])
+    return f"{model.model.rpartition('/')[2]}{revision}#{setup[:4]}"
 
 
 def response_notes(

@@ -28,6 +28,7 @@ from avtempo.models.settings import Model
 from avtempo.stages.spec import JobSpec, SharingJob
 from avtempo.systems.base import LengthUse
 from avtempo.workflow import failures, jobs, ownership
+from avtempo.workflow.caps import cap_message
 
 logger = logging.getLogger("avtempo")
 
@@ -171,6 +172,8 @@ class Job:
         """The report is up to date with this run's config."""
         write_text(self.results / jobs.REPORTED, self._arguments.settings.name)
         if self._planned["jobs_print"]:
+            if message := cap_message(self.results):  # the importing workflow must not go on with partial numbers
+                raise Stop(message)
             print(f"\n{jobs.summary_of(self.results)}", flush=True)
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:

@@ -8,7 +8,7 @@ from itertools import groupby
 from statistics import fmean
 from typing import Any
 
-from avtempo.benchmarks.protocols import RELEASED
+from avtempo.benchmarks.base import RELEASED
 from avtempo.benchmarks.qvhighlights import CLIP_SECONDS, MOST_WINDOWS, TASK, QVHighlights
 from avtempo.benchmarks.qvhighlights.grading import reading
 from avtempo.core.items import Item, Reference, Response
