@@ -17,7 +17,7 @@ from avtempo.systems import STRATEGIES
 from avtempo.systems.base import System
 from support.project import REPOSITORY
 
-PAGES = sorted({*REPOSITORY.glob("docs/**/*.md"), *REPOSITORY.glob("README.md"), *REPOSITORY.glob("[a-z]*/README.md")})
+PAGES = sorted({*REPOSITORY.glob("docs/**/*.md"), *REPOSITORY.glob("*.md"), *REPOSITORY.glob("[a-z]*/README.md")})
 KEYS = REPOSITORY / "docs/config-keys.md"
 KeyPage = runpy.run_path(str(REPOSITORY / "docs/generate.py"))["Page"]
 

@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http import HTTPStatus
+from types import MappingProxyType
 
 import trustme
 from google.genai import types as gemini
@@ -116,6 +117,7 @@ class Realtime(LiveServer):
     name, rate = "openai/gpt-realtime-2.1", 24_000
     holds, details = float("inf"), None
     """The tokens that fit its context, and what it says of those in each prompt."""
+    ending = MappingProxyType({"status": "completed"})
     CLIENT, SERVER = TypeAdapter(RealtimeClientEvent), TypeAdapter(RealtimeServerEvent)
 
     def send(self, session, kind, /, **fields):
@@ -160,7 +162,7 @@ class Realtime(LiveServer):
             self.send(session, "response.output_text.delta", delta=piece, **place)
         usage = {"input_tokens": min(self.holds, self.prompt_tokens(session)), "output_tokens": TOKENS["output"]}
         usage["input_token_details"] = self.details
-        self.send(session, "response.done", response={"status": "completed", "usage": usage})
+        self.send(session, "response.done", response=self.ending | {"usage": usage})
 
 
 class Gemini(LiveServer):

@@ -371,3 +371,10 @@ def test_frames_and_cached_sound_have_their_own_prices(live, view, tmp_path):
     usage = {"promptTokenCount": 1000, "responseTokenCount": 10, "promptTokensDetails": kinds}
     cost = run(live("gemini", lambda *_: [said("A"), ended(usage)]), asks(0), view, tmp_path / "b")["0"].calls[0].cost
     assert cost * 1e6 == pytest.approx(100 * 0.75 + 300 * 3 + 600 * 1 + 10 * 12)
+
+
+@pytest.mark.parametrize(("params", "status"), [({}, "failed"), ({"max_tokens": 5}, "ok")])
+def test_an_answer_that_is_cut_off_counts_only_under_the_users_own_limit(live, view, tmp_path, params, status):
+    server = live("openai")
+    server.ending = {"status": "incomplete", "status_details": {"type": "incomplete", "reason": "max_output_tokens"}}
+    assert run(server, [item("a", "ask", "What?", time=0.2)], view, tmp_path, params=params)["a"].status == status

@@ -42,6 +42,16 @@ def test_captions_and_recognized_speech_end_before_the_question(project, serve):
     assert (max(read[4]), max(read[5]), len(listener.requests)) == ("s2", "s5", 2)
 
 
+def test_a_system_that_asks_for_a_transcript_is_not_scored_without_one(project, serve):
+    videos = {"across.mp4": clip(10), "spoken.mp4": clip(10), "mute.mp4": clip(10, sound=False)}
+    fill(project.folder / "media", videos | {"across.zh-CN.srt": ACROSS})
+    arena(project, [("across", 5), ("spoken", 5), ("mute", 5)])
+    offline(project, serve(lambda request: "yes"), video="none", audio=False, transcript=True)
+    project.run("arena/it/responses.parquet")
+    statuses = {identity.partition("/")[0]: row["status"] for identity, row in project.responses("arena", "it").items()}
+    assert statuses == {"across": "ok", "spoken": "failed", "mute": "ok"}
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(not ENVIRONMENT.exists(), reason="the model environment .venv-model is not installed")
 @pytest.mark.skipif(not shutil.which("espeak-ng"), reason="espeak-ng is not installed")

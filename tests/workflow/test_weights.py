@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+import venv
 
 import pytest
 
@@ -219,3 +220,31 @@ def test_a_finished_run_keeps_its_report_without_its_checkpoint_and_notices_a_gr
     as_vllm(normalizer, "step-2")
     project.snakemake()
     assert (len(served.answered()), normalizer.count) == (1, 2) and (project.results / "report/index.html").exists()
+
+
+def test_ollama_is_asked_at_litellms_default_address(project, serve, monkeypatch):
+    server = serve(lambda request: "never asked")
+    monkeypatch.setenv("OLLAMA_API_BASE", server.url.removesuffix("/v1"))
+    configure(project, {"model": "ollama_chat/stand-in"})
+    as_ollama(server, "step-1")
+    first = plan(project)
+    as_ollama(server, "step-2")
+    assert plan(project)["trace/infer/s/0"] != first["trace/infer/s/0"]
+
+
+def test_an_edit_to_an_editable_library_gets_new_replies_and_stored_ones_belong_to_the_first_seen(project):
+    library, environment = project.folder / "checkout/my_model.py", project.folder / "venv"
+    venv.create(environment)
+    library.parent.mkdir()
+    next(environment.glob("lib/*/site-packages")).joinpath("editable.pth").write_text(str(library.parent))
+    (project.folder / "mine.py").write_text(
+        "import json, my_model\nfrom avtempo_plugin import Replay\n"
+        "class Mine(Replay):\n    def ask(self, turn, view):\n        return my_model.ANSWER"
+    )
+    plugin = {"strategy": "plugin", "plugin": "mine.py:Mine", "environment": {"venv": "venv"}}
+    configure(project, system=plugin | {"input": TEXT_ONLY["input"]})
+    for seconds, calls in (("2 s", 1), ("30 s", 2), ("2 s", 2)):
+        library.write_text(f"ANSWER = {seconds!r}")
+        assert seconds in answer(project) and project.replies_kept() == calls
+    shutil.rmtree(project.results / FOLDER)  # release 0.2 recorded no library
+    assert "2 s" in answer(project) and project.replies_kept() == 2

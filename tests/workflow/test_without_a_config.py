@@ -76,6 +76,15 @@ def test_the_flags_reach_the_config():
     assert config.models["model"].api_key_env == "MY_KEY"
 
 
+def test_the_judge_flag_names_every_grader_that_the_format_has(tmp_path):
+    fill(tmp_path, {"q.csv": CHOICES})
+    graders = [
+        next(iter(saved(name, judge=judge)[1].benchmarks.values())).graders
+        for name, judge in (("q.csv", "openai/j"), ("ovo-bench", "openai/j"), ("streamarena", "lexical"))
+    ]
+    assert graders == [{"normalizer": "judge", "judge": "judge"}, {"normalizer": "judge"}, {"judge": "lexical"}]
+
+
 def test_a_tables_rows_decide_the_strategy_and_its_media_lies_beside_it(tmp_path):
     fill(tmp_path, {"a/q.csv": CHOICES, "b/q.csv": "video,question,start\na.mp4,Say when it rings.,1\n"})
     (_, asks), (_, alerts) = saved("a/q.csv"), saved("b/q.csv", kind="alert", media="clips")
@@ -92,7 +101,8 @@ def test_a_tables_rows_decide_the_strategy_and_its_media_lies_beside_it(tmp_path
         ("--benchmark ovo-bench-published", "neither a benchmark nor"),
         ("--benchmark ovo-bench --limit 0", "limit: Input should be greater than 0"),
         ("--benchmark ovo-bench --api-base http://me:hunter2@h/v1", "no key or password"),
-        ("--benchmark charades-sta --judge openai/j", "Leave out --judge"),
+        ("--benchmark streamarena", "`--judge MODEL`"),
+        ("--benchmark charades-sta --judge lexical", "unknown key 'judge'"),
         ("--benchmark streamarena --judge-api-base http://h", "needs --judge"),
         ("--benchmark ovo-bench my.yaml", "either a config or flags"),
     ],

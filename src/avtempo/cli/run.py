@@ -27,7 +27,10 @@ FLAGS: dict[str, dict[str, Any]] = {
     "--sha256": {"metavar": "DIGEST", "help": "of the annotations, if they are not the official ones; or `any`"},
     "--media": {"metavar": "PATH", "help": "a folder of videos, or archives. For a table, by default its own folder"},
     "--kind": {"help": "of the questions in a table that has no such column"},
-    "--judge": {"metavar": "MODEL", "help": "a litellm name. By default no model grades"},
+    "--judge": {
+        "metavar": "MODEL",
+        "help": "a litellm name, or `lexical`. Open answers need one. A model also reads what the rules cannot",
+    },
     "--judge-api-base": {"metavar": "URL", "help": "the address of the judge's server"},
 }
 

@@ -11,6 +11,7 @@ import yaml
 
 from avtempo.benchmarks import FORMATS
 from avtempo.benchmarks.base import Benchmark
+from avtempo.benchmarks.graders import LEXICAL
 from avtempo.config.load import load_config
 from avtempo.config.presets import benchmark_entries
 from avtempo.core.errors import Stop
@@ -84,10 +85,10 @@ def _entry(flags: Flags, base: dict[str, Any]) -> dict[str, Any]:
         entry["question"] = "text"
     if flags.limit is not None:
         entry["videos" if "videos" in fields else "limit"] = flags.limit
-    if flags.judge:
-        if not (key := next((key for key in ("judge", "normalizer") if key in fields), None)):
-            raise Stop(f"{flags.benchmark} is scored by rules alone. Leave out --judge.")
-        entry[key] = "judge"
+    if flags.judge == LEXICAL:
+        entry["judge"] = LEXICAL
+    elif flags.judge:
+        entry |= {key: "judge" for key in ("judge", "normalizer") if key in fields}
     return entry
 
 
@@ -123,7 +124,7 @@ def save_config(flags: Flags) -> Saved:
     name, row = name.rstrip("-"), _as_name(flags.model.rpartition("/")[2]) or "model"
     model = _given(model=flags.model, api_base=flags.api_base, api_key_env=flags.api_key_env, revision=flags.revision)
     models = {"model": model | {"greedy": True}}
-    if flags.judge:
+    if flags.judge not in (None, LEXICAL):
         models["judge"] = _given(model=flags.judge, api_base=flags.judge_api_base, greedy=True)
     seen = {"video": "frames", "fps": 1, "max_frames": 64, "resolution": "640x360", "audio": not flags.no_audio}
     system = {"strategy": "offline", "model": "model", "input": seen | _given(max_frames=flags.max_frames)}
@@ -146,8 +147,6 @@ def save_config(flags: Flags) -> Saved:
             "Some items need a model that watches, so the strategy is recent_window: it sees only the latest seconds, "
             "and is called once a second while it watches. --strategy offline answers just the questions."
         )
-    if base.get("judge", benchmark.embedded_grader) != benchmark.embedded_grader and not flags.judge:
-        remarks.append(f"The judge is {benchmark.embedded_grader}, and the paper's is a model. --judge names one.")
     load_config([], Path.cwd(), config)
     path = _save(run, HEADING + yaml.safe_dump(config, sort_keys=False, allow_unicode=True, width=120))
     return Saved(path, [f"The config is saved as {path}.", *remarks])

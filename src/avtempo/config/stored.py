@@ -23,7 +23,7 @@ FINISH = "Finish it with `avtempo run`, which asks only for what is missing."
 _PROMPT_COPIES = layout.STATE / "prompts"
 # Release 0.1 kept the config through an unfinished run, and listed the tables that the run had yet to replace.
 _OUTDATED = layout.STATE / "outdated.json"
-SHAPES_REPLIES = {"model", "revision", "params", "serve", "weights"}
+SHAPES_REPLIES = {"model", "revision", "params", "greedy", "serve", "weights"}
 SHAPES_NO_NUMBER = {"shards", "drop_prepared", "on_error", "resources", "replicas", "timeout", "retries"}
 
 

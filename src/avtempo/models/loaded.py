@@ -46,7 +46,7 @@ def _get(url: str, key: str | None) -> Any:
 
 
 def _ask(model: Model, key: str | None) -> _Told | None:
-    name, address = model.model.partition("/")[2] or model.model, str(model.api_base).rstrip("/")
+    name, address = model.model.partition("/")[2] or model.model, str(model.address).rstrip("/")
     root = address.removesuffix("/v1")
     listing = _get(f"{root}/v1/models" if model.provider.startswith("ollama") else f"{address}/models", key)
     rows = {row["id"]: row for row in listing["data"]}
@@ -85,7 +85,7 @@ def _is_newer(path: Path, server: _Process) -> bool:
 
 def _content(place: str, server: _Process | None, model: Model) -> object:
     """A place by its files where they can be read, and else as it was last read, or by its name."""
-    memory, subject = model.memory, ["read", place, model.api_base]
+    memory, subject = model.memory, ["read", place, model.address]
     folders = [*([server.folder] if server else []), Path.cwd()]
     # A job on another machine may see files that the run could not.
     for folder in folders if memory.learns or memory.get(subject) else ():
@@ -104,10 +104,10 @@ def _content(place: str, server: _Process | None, model: Model) -> object:
 
 def _loaded(name: str, model: Model) -> str | None:
     """None if the server is down, or does not say."""
-    if model.api_base and not (model.is_at_provider or isinstance(model, SearchService)):
+    if model.address and not isinstance(model, SearchService):
         with suppress(Stop, *_NO_ANSWER):
             if told := _ask(model, api_key(name, model)):
-                server = _listener(model.api_base)
+                server = _listener(model.address)
                 return digest([[_content(place, server, model) for place in told.places], told.version])
     return None
 
@@ -115,7 +115,7 @@ def _loaded(name: str, model: Model) -> str | None:
 def note_loaded(name: str, model: Model) -> None:
     """Before a run. A server that is down, even at a new address, is taken to have what it last had."""
     memory, last = model.memory, ["last", name, model.model]
-    if model.api_base and (loaded := _loaded(name, model) or memory.get(model.at_address) or memory.get(last)):
+    if model.address and (loaded := _loaded(name, model) or memory.get(model.at_address) or memory.get(last)):
         memory.set(model.at_address, loaded)
         memory.set(last, loaded)
 
@@ -134,7 +134,7 @@ class WeightsWatch:
 
     async def confirm(self) -> None:
         """After a reply. The server is asked only the first time, and after a doubt."""
-        if self._model.api_base and self._model.memory.results:
+        if self._model.address and self._model.memory.results:
             self._asking = self._asking or asyncio.create_task(asyncio.to_thread(self._compare))
             await asyncio.shield(self._asking)
 

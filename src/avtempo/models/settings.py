@@ -1,6 +1,7 @@
 """One entry under `models:` in a config."""
 
 import difflib
+import os
 import re
 import shlex
 from collections.abc import Mapping
@@ -277,9 +278,16 @@ class Model(Remembering):
         return known
 
     @property
+    def address(self) -> str | None:
+        """Of a server that the user started. litellm has a default for Ollama's."""
+        if self.is_hosted and self.provider.startswith("ollama"):
+            return os.environ.get("OLLAMA_API_BASE") or "http://localhost:11434"
+        return None if self.is_at_provider else self.api_base
+
+    @property
     def at_address(self) -> list[str | None]:
         """What its results folder remembers a running server's weights under."""
-        return ["loaded", self.model, self.api_base]
+        return ["loaded", self.model, self.address]
 
     def params_refusal(self, params: Mapping[str, Any]) -> str | None:
         if params.get("temperature") in (None, 1) or params.get("drop_params") or not self.is_hosted:

@@ -59,8 +59,10 @@ class Inference:
         opens_file = self.system.needs_media or self._transcripts or lacks_length(item, self.system.length_matters_to)
         if opens_file and (fault := media_fault(item, self._media)):
             return Response(item.id, "no_media", fault)
-        if (transcript := self._transcripts.get(item.video)) and transcript.source == "failed":
-            return Response(item.id, "failed", f"no transcript: {transcript.reason}")
+        if transcript := self._transcripts.get(item.video):
+            lacks_speech = transcript.source == "none" and self._media[item.video].has_sound
+            if transcript.source == "failed" or (lacks_speech and self.system.insists_on_transcript):
+                return Response(item.id, "failed", f"no transcript: {transcript.reason}")
         return None
 
     async def video(self, items: list[Item]) -> None:

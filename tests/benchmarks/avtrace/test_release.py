@@ -90,3 +90,13 @@ def test_a_larger_limit_contains_a_smaller_whatever_the_order(tmp_path):
 
     assert len(chosen(3, items)) == 6 and chosen(3, items) < chosen(8, items)
     assert chosen(3, items) == chosen(3, items[::-1]) != {item.id for item in items[:3] + items[20:23]}
+
+
+def test_the_official_annotations_need_their_provenance(tmp_path, monkeypatch):
+    benchmark = AVTrace.model_validate(trace_release(tmp_path, [record("1", "Cat1")]))
+    (tmp_path / "provenance.jsonl").unlink()
+    (item,) = load(benchmark).items
+    assert item.source == item.video
+    monkeypatch.setattr("avtempo.benchmarks.avtrace.release.OFFICIAL_SHA256", sha256(tmp_path / "test.json"))
+    with pytest.raises(Stop, match=r"has no provenance\.jsonl"):
+        load(benchmark)

@@ -10,7 +10,6 @@ from avtempo.core.errors import Stop, listing
 from avtempo.core.files import sha256
 from avtempo.core.hub import main_file, release_file
 from avtempo.core.items import Item, Reference
-from avtempo.core.notices import warn
 from avtempo.core.records import BadRecord, Checker, Record, one_spelling, read_records, tidy
 from avtempo.scoring.readers import MAX_SECONDS
 
@@ -100,10 +99,14 @@ def _problems(row: Mapping[str, Any], category: str | None) -> Iterator[str]:
         yield "the cutoff leaves nothing of the clip"
 
 
-def _sources(benchmark: AVTrace) -> dict[str, str]:
+def _sources(benchmark: AVTrace, *, is_official: bool) -> dict[str, str]:
     path = release_file(benchmark.annotations, "provenance.jsonl")
+    if path is None and is_official:
+        raise Stop(
+            f"{benchmark.annotations} has no provenance.jsonl beside its test.json. Copy it there from the release: "
+            "it says which clips were cut from one video, and without it every interval would be too narrow."
+        )
     if path is None:
-        warn("There is no provenance.jsonl beside the annotations, so intervals take each file for a source video.")
         return {}
     checker = Checker(_object(id=_ID, source_dataset=_TEXT, source_video_id={"type": ["string", "integer", "null"]}))
     faults: list[str] = []
@@ -124,7 +127,7 @@ def load(benchmark: AVTrace) -> Release:
     path = main_file(benchmark.annotations, "test.json")
     release = Release([], [], sha256(path))
     benchmark.verify(path, release.sha256, OFFICIAL_SHA256)
-    sources = _sources(benchmark)
+    sources = _sources(benchmark, is_official=release.sha256 == OFFICIAL_SHA256)
     checkers = {category: Checker(_record_schema(answer)) for category, answer in (*_ANSWERS.items(), (None, {}))}
 
     def build(record: Record, blank: Item) -> tuple[Item, Reference]:

@@ -15,6 +15,7 @@ from avtempo.models.calls import Calls
 from avtempo.models.endpoint import Endpoint, Endpoints, Entry, Sender
 from avtempo.models.live import LINKS
 from avtempo.models.live.link import ServiceError
+from avtempo.models.token_limits import token_limit
 from avtempo.systems.base import CONTEXT_LOST, Deliver, Tables
 from avtempo.systems.live import Live
 from avtempo.systems.live.memory import Memory
@@ -159,6 +160,8 @@ class LiveDriver:
         )
         if slot.item.kind == "ask":
             (reply,) = replies
+            if reply.finish == "length" and token_limit(self._params) is None:
+                return Response(slot.item.id, "failed", "a limit of the service cut its answer off", calls=calls)
             latency = round(reply.ended - slot.since, 3)
             said = Utterance(reply.answer, reply.pieces[0][0] if reply.pieces else reply.ended, reply.ended, latency)
             return Response(slot.item.id, "ok", "", (said,), latency, calls, trace)

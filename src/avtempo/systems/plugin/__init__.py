@@ -23,7 +23,7 @@ from avtempo.systems.base import Needs, OwnProcess, Reading, Session, System
 from avtempo.systems.frame_labels import DEFAULT_LABEL
 from avtempo.systems.inputs import Input, overlaid
 from avtempo.systems.plugin.adapters import Adapter, is_entry_point, shipped_adapters, with_defaults
-from avtempo.systems.plugin.code import code_of
+from avtempo.systems.plugin.code import code_of, editable_libraries
 from avtempo.systems.plugin.process import Launch, Process
 from avtempo.systems.plugin.sessions import ContinuousSession, PluginClient, ReplaySession
 
@@ -196,12 +196,19 @@ class Plugin(System, Remembering):
     def _code(self) -> str:
         return code_of(self._target, self.environment, self.folder)
 
+    @cached_property
+    def _libraries(self) -> str:
+        return "" if self.adapter else editable_libraries(self._target, self.environment)
+
     def identity(self) -> str:
         """By content, so that a plug-in that is moved or touched keeps its replies."""
         files = [self.memory.digest_of(path) for path in self._local_files]
         remote = self.weights if self.weights and self.weights.startswith(HUB_PREFIX) else None
         pinned = [self.upstream] if self.upstream and is_pinned(self.upstream) else []
-        return digest([self._code, files, remote, self.mode, self.options, self.revision, *pinned])
+        own = digest([self._code, files, remote, self.mode, self.options, self.revision, *pinned])
+        # Replies that were stored without a digest of the libraries belong to the first that is seen.
+        is_first = not self._libraries or self.memory.first(own, self._libraries) == self._libraries
+        return own if is_first else digest([own, self._libraries])
 
     def signature(self) -> dict[str, str]:
         revision = f"@{self.revision}" if self.revision else ""

@@ -24,6 +24,14 @@ for name in sys.argv[1:]:
     except (SyntaxError, ValueError) as error:
         print("%s, line %s, is not valid Python: %s" % (name, getattr(error, "lineno", 1) or 1, error.args[0]))
 """
+_FIND_EDITABLE = """
+import importlib.util, sys, sysconfig
+for name in sys.argv[1:]:
+    spec = None if name in sys.modules else importlib.util.find_spec(name)
+    for place in spec and (spec.submodule_search_locations or [spec.origin]) or ():
+        if place and not place.startswith(sysconfig.get_path("stdlib")) and "-packages/" not in place:
+            print(place)
+"""
 
 
 def _sources(path: Path) -> list[Path]:
@@ -44,6 +52,10 @@ def _with_neighbours(file: Path) -> set[Path]:
     return found
 
 
+def _python(environment: Environment | None) -> str:
+    return str(environment.venv / "bin" / "python") if environment and environment.venv else sys.executable
+
+
 def _check_syntax(start: set[Path], root: Path, own: set[Path], environment: Environment | None) -> None:
     """Only its own Python can say what is valid, and only files that it is sure to import need be."""
     if environment and not environment.venv:
@@ -54,8 +66,7 @@ def _check_syntax(start: set[Path], root: Path, own: set[Path], environment: Env
         new = {file for name in names for file in _files_of(name, root)} & (own - reached)
         reached |= new
         pending += new
-    python = environment.venv / "bin" / "python" if environment and environment.venv else sys.executable
-    command = [str(python), "-I", "-S", "-c", _COMPILE, *map(str, sorted(reached))]
+    command = [_python(environment), "-I", "-S", "-c", _COMPILE, *map(str, sorted(reached))]
     # An environment that does not work is named when the plug-in starts.
     with suppress(OSError, subprocess.TimeoutExpired):
         if errors := subprocess.run(command, capture_output=True, timeout=_LOOKUP_SECONDS).stdout:
@@ -110,3 +121,24 @@ def code_of(target: str, environment: Environment | None, folder: Path) -> str:
     if environment and (image := environment.container):
         return digest([target, image if "://" in image else content_digest(folder / Path(image).expanduser())])
     return digest(_installed(target, environment, folder))
+
+
+def editable_libraries(target: str, environment: Environment | None) -> str:
+    """A digest of the libraries that a plug-in's file imports from a working copy, as after `pip install -e`."""
+    place = target.rpartition(":")[0]
+    if not place.endswith(".py") or (environment and not environment.venv):
+        return ""
+    folder = Path(place).parent
+    names = {
+        name.partition(".")[0] for file in _with_neighbours(Path(place)) for name in imported_modules(file, folder)
+    }
+    command = [_python(environment), "-c", _FIND_EDITABLE, *sorted(names - {"", "avtempo", "avtempo_plugin"})]
+    # An environment that does not work is named when the plug-in starts.
+    with suppress(OSError, subprocess.TimeoutExpired), tempfile.TemporaryDirectory() as empty:
+        found = subprocess.run(command, cwd=empty, capture_output=True, text=True, timeout=_LOOKUP_SECONDS).stdout
+        roots = [Path(line) for line in found.splitlines() if Path(line).is_absolute()]
+        files = [
+            (str(file.relative_to(root.parent)), content_digest(file)) for root in roots for file in _sources(root)
+        ]
+        return digest(files) if files else ""
+    return ""
