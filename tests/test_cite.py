@@ -7,7 +7,7 @@ import yaml
 import avtempo
 from avtempo.benchmarks import FORMATS
 from avtempo.cli import main
-from support.project import REPOSITORY
+from support.project import REPOSITORY, judged
 
 
 def cited(capsys, target):
@@ -21,7 +21,7 @@ def test_a_results_folder_gives_the_entries_of_its_benchmarks(capsys):
 
 
 def test_a_config_need_not_have_run_and_a_format_is_cited_once(project, capsys):
-    benchmarks = {f"{name}{n}": {"format": name, "annotations": "absent"} for name in FORMATS for n in (1, 2)}
+    benchmarks = {f"{name}{n}": {**judged(name), "annotations": "absent"} for name in FORMATS for n in (1, 2)}
     project.config |= {"systems": {"s": {"strategy": "imported", "path": "absent"}}, "benchmarks": benchmarks}
     printed = cited(capsys, project.save())
     keys = re.findall(r"^@\w+\{(\w+),$", printed, re.MULTILINE)
@@ -35,7 +35,7 @@ def test_a_users_format_has_its_own_entry_or_its_parents(project, capsys):
     (folder / "__init__.py").write_text(
         "from avtempo.benchmarks.streamarena import StreamArena\nclass Mine(StreamArena): pass\n"
     )
-    entry = {"format": f"{folder}:Mine", "annotations": "absent"}
+    entry = {"format": f"{folder}:Mine", "annotations": "absent", "judge": "lexical"}
     project.config |= {"systems": {"s": {"strategy": "imported", "path": "absent"}}, "benchmarks": {"mine": entry}}
     assert "2608.05703" in cited(capsys, project.save())
     (folder / "citation.bib").write_text("@misc{mine, title={Mine}}\n")

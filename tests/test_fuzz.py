@@ -94,7 +94,8 @@ def form(path):
 
 
 DUPLEX = (
-    '{"systems": {"s": {"strategy": "silent"}}, "benchmarks": {"b": {"format": "omni-duplexeval", "annotations": "a"}}}'
+    '{"systems": {"s": {"strategy": "silent"}},'
+    ' "benchmarks": {"b": {"format": "omni-duplexeval", "annotations": "a", "judge": "lexical"}}}'
 )
 CONFIG = """\
 results: "out"
@@ -107,7 +108,7 @@ systems:
 benchmarks:
   a: {format: avtrace, annotations: data, media: [media], limit: 2, systems: [s, i]}
   b: {responses_from: a, normalizer: n}
-  c: {format: streamarena, annotations: "hf://datasets/o/n@r", media: {yt_dlp: {}}, videos: [v]}
+  c: {format: streamarena, annotations: "hf://datasets/o/n@r", media: {yt_dlp: {}}, videos: [v], judge: n}
 """
 SAID = [{"text": "a", "start": 1, "end": 2.5}]
 READERS = {

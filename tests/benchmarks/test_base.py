@@ -4,6 +4,7 @@ from avtempo.benchmarks import FORMATS
 from avtempo.benchmarks.base import placeholder
 from avtempo.config.load import load_config
 from avtempo.core.errors import Stop
+from support.project import judged
 
 
 def entry(folder, **settings):
@@ -17,7 +18,7 @@ def entry(folder, **settings):
 )
 def test_an_unknown_task_is_a_mistake_in_the_config(tmp_path, name, wrong, right):
     with pytest.raises(Stop, match=f"no such task. Did you mean '{right}'"):
-        entry(tmp_path, format=name, tasks=[wrong])
+        entry(tmp_path, **judged(name), tasks=[wrong])
 
 
 def test_tasks_and_limit_choose_together(tmp_path):
@@ -29,11 +30,11 @@ def test_tasks_and_limit_choose_together(tmp_path):
 
 def test_streamarena_runs_whole_videos_and_signs_its_tasks(tmp_path):
     with pytest.raises(Stop, match="`videos: 20` instead"):
-        entry(tmp_path, format="streamarena", limit=20)
-    some = entry(tmp_path, format="streamarena", tasks=["hr", "RTP"])
+        entry(tmp_path, **judged("streamarena"), limit=20)
+    some = entry(tmp_path, **judged("streamarena"), tasks=["hr", "RTP"])
     assert [item.task for item in some.choose([placeholder(task, task, "v") for task in ("HR", "Pro")])] == ["HR"]
     assert some.signature() == {"language": "zh", "tasks": "RTP,HR"}
-    assert entry(tmp_path, format="streamarena").signature() == {"language": "zh"}
+    assert entry(tmp_path, **judged("streamarena")).signature() == {"language": "zh"}
 
 
 def test_a_subclass_in_a_single_file_inherits_its_stages(tmp_path):
@@ -49,7 +50,7 @@ def test_a_subclass_in_a_single_file_inherits_its_stages(tmp_path):
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_metric_has_a_definition(tmp_path, name):
     kinds = {kind: ("task", kind) for kind in ("choice", "open", "moment", "span", "alert")}
-    plain = entry(tmp_path, format=name).with_facts(kinds if name == "table" else {})
+    plain = entry(tmp_path, **judged(name)).with_facts(kinds if name == "table" else {})
     for benchmark in (plain, plain.model_copy(update={"judge": "a-model", "protocol": "careful"})):
         metrics = [total.metric for total in benchmark.totals({})]
         assert metrics and [metric.name for metric in metrics if not metric.definition] == []

@@ -9,6 +9,7 @@ from avtempo.config.load import load_config
 from avtempo.config.prompt_copies import copy_prompts
 from avtempo.core.errors import Stop
 from support.acquiring import fill
+from support.project import judged
 
 OVO = {
     "constant.py": 'BR_PROMPT_TEMPLATE = """\nQ {}\n{} {{as}} {{{{json}}}}\n"""\n# REC_PROMPT_TEMPLATE = "old {} {}"\n'
@@ -48,7 +49,7 @@ ASKED = {"question": "Who?", "options": list("abcd")}
 
 def official(folder, name, files):
     lines = yaml.safe_load(copy_prompts(name, folder / "copies", fill(folder / "theirs", files)))
-    benchmark = {"format": name, "annotations": "unread", "prompts": lines["prompts"]}
+    benchmark = {**judged(name), "annotations": "unread", "prompts": lines["prompts"]}
     given = {"systems": {"s": {"strategy": "constant"}}, "benchmarks": {"b": benchmark}}
     return load_config([], folder, given).benchmarks["b"].render
 

@@ -86,7 +86,8 @@ def test_the_body_is_the_one_that_litellm_would_send(serve, view, tmp_path):
 
     async def both(calls):
         await calls.chat("m", messages)
-        options, encoded = dialects.video_options(messages, model), dialects.encode(messages, model).messages
+        options = dialects.spelled_for_omni(dialects.video_options(messages, model), model)
+        encoded = dialects.encode(messages, model).messages
         await litellm().acompletion(
             model=model.model, messages=encoded, api_base=server.url, api_key="EMPTY", **options
         )

@@ -56,7 +56,8 @@ def test_filters(tab):
     assert tab.filter(1, status="failed") == ["Cat1"]
     assert tab.filter(0, system="good") == []
     assert tab.filter(1, system="", task="", status="empty") == ["Cat2"]
-    assert tab.filter(2, status="", differ="systems") == ["Cat2", "odd"]
+    assert tab.filter(1, status="unread") == ["odd"]
+    assert tab.filter(1, status="", differ="systems") == ["Cat2"]
     assert tab.filter(1, differ="graders") == ["Cat3"]
     assert "again gives accuracy 0" in tab.open("Cat3")
     tab.filter(8, differ="")

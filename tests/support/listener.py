@@ -16,6 +16,8 @@ class Listener(Loopback):
         """Gives (status, headers, body) to send in place of the transcript."""
 
     def respond(self, request):
+        if request.name == "v1/models":
+            return 404, {}, b""
         assert request.name == "v1/audio/transcriptions"
         sound = request.body[request.body.index(b"RIFF") :]
         sound = sound[: 8 + int.from_bytes(sound[4:8], "little")]

@@ -144,3 +144,8 @@ class Project:
 
     def logs(self, pattern="**/*.log"):
         return "\n".join(path.read_text() for path in sorted((self.results / "logs").glob(pattern)))
+
+
+def judged(name):
+    """The least that a format's entry needs."""
+    return {"format": name} | ({"judge": "lexical"} if name in ("streamarena", "omni-duplexeval") else {})

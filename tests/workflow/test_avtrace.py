@@ -184,7 +184,11 @@ def test_the_demo_runs_all_benchmarks_and_says_what_it_is(project):
 
 def test_a_model_reads_only_the_replies_that_the_rules_are_unsure_of(project, serve):
     server = serve(lambda request: {"valid": True, "answer": ANSWERS["Cat1"]})
-    replies = {"boxed": f"Not 9 s: <|begin_of_box|>{ANSWERS['Cat1']}<|end_of_box|>", "two": "9 s, or 3 s", "no": "N/A"}
+    replies = {
+        "boxed": f"Not 9 s: <|begin_of_box|>{ANSWERS['Cat1']}<|end_of_box|>",
+        "two": "At 9 s, or rather at 3 s",
+        "no": "N/A",
+    }
     records = [record(name, "Cat1", answer=ANSWERS["Cat1"]) for name in replies]
     write_lines(project.folder / "replies.jsonl", [{"id": name, "response": text} for name, text in replies.items()])
     project.config |= {
@@ -197,7 +201,7 @@ def test_a_model_reads_only_the_replies_that_the_rules_are_unsure_of(project, se
     }
     said = " ".join(project.run().split())
     assert server.count == 1
-    for name, expected in (("trace", [1, 0, 0]), ("both", [1, 1, 0])):
+    for name, expected in (("trace", [1, None, 0]), ("both", [1, 1, 0])):
         assert [project.scores(name, "s")[identity, "acc@1s"] for identity in replies] == expected
-    assert "unsure of 1 of 3 replies. They count as invalid" in said and "of 3 replies. They went to n" in said
+    assert "no score on 1 of 3 items (1 unread)" in said and "of 3 replies. They went to n" in said
     assert "first_normalizer:rules" in (project.results / "report/metrics.csv").read_text()

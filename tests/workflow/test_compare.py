@@ -162,14 +162,14 @@ def test_settings_name_what_changed_and_no_secret(tmp_path, serve):
         *{("model", "params.extra_headers.X-Token"), ("grader", "judge"), ("media", "v0.mp4")},
         ("prompts", "task_prompts"),
     }
-    assert rows["model", "revision"] == ("step-1", "step-2") and rows["grader", "judge"] == ("lexical", "j")
-    assert "Not graded and scored alike (judge lexical -> judge#" in found.summary
+    assert rows["model", "revision"] == ("step-1", "step-2") and rows["grader", "judge"] == ("", "j")
+    assert "Not graded and scored alike (judge – -> judge#" in found.summary
     found.write(tmp_path / "out")
     assert [path.name for path in (tmp_path / "out").iterdir() if "secret-of" in path.read_text()] == []
 
 
 def test_the_command_takes_configs_and_pairs_and_writes_text_as_text(old, tmp_path, monkeypatch, capsys):
-    project = ran(tmp_path, choices(30), {"mine": ["=1+1\x1b[2J"] * 30})
+    project = ran(tmp_path, choices(30), {"mine": ["=1+1\x1b[2J\nAnswer: A or B"] * 30})
     monkeypatch.chdir(tmp_path)
     assert (
         main(["compare", str(old.results), "my.yaml", "--system", "mine", "--system", "other=mine", "-o", "out"]) == 0

@@ -78,7 +78,7 @@ def test_a_mended_file_runs_under_its_own_digest_and_so_does_a_module_that_it_im
 def test_a_rescore_names_the_code_that_made_the_readings_that_it_keeps(project, folder):
     project.run()
     before = miou(avtempo.load(project.results))[1]
-    edit(folder / "grading.py", "spans[0]", "spans[-1]")
+    edit(folder / "grading.py", "case.response.text", "case.response.text.lower()")
     assert miou(avtempo.rescore(project.results))[1].keys() - before.keys() == {"grading"}
     project.run()
     assert miou(avtempo.load(project.results))[1].keys() == before.keys()

@@ -97,7 +97,7 @@ def test_thinking_is_not_the_answer(run):
 
 def test_times_as_models_write_them(run):
     answers = normalized(run[0])
-    assert {text: answers[f"time{number}"] for number, text in enumerate(TIMES)} == TIMES
+    assert {text: answers.get(f"time{number}") for number, text in enumerate(TIMES)} == TIMES
     assert answers["span0"] == answers["span1"] == [{"start": 3, "end": 7}]
 
 

@@ -33,7 +33,7 @@ def test_an_unread_reply_is_left_out_and_gives_a_range_but_a_non_answer_is_wrong
         "systems": {"s": imported(project, "s", replies)},
         "benchmarks": {"b": table(project, choices(10))},
     }
-    said = project.run()
+    said = " ".join(project.run().split())
     row = project.metrics("b", "s")["choice", "accuracy"]
     assert (row["value"], row["n"], row["n_total"], row["n_unread"], row["status"]) == (37.5, 8, 10, 2, "incomplete")
     assert (row["value_unread_wrong"], row["value_unread_right"]) == (30, 50)

@@ -27,7 +27,9 @@ def configured(project, server):
 
 
 def test_results_alone_are_rescored_and_a_run_without_the_data_loses_nothing(project, serve, tmp_path):
-    server = serve(lambda request: "2.5" if "Question a" in request.text else "no")
+    server = serve(
+        lambda request: "2.5" if "Question a" in request.text else "no" if "Question c" in request.text else "5"
+    )
     configured(project, server).run()
     before = project.rows("report/metrics.parquet")
     assert len(server.take()) == 3 and project.metrics("trace", "s")["Cat1", "acc@1s"]["value"] == 0.5

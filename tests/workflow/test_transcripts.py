@@ -39,7 +39,7 @@ def test_captions_and_recognized_speech_end_before_the_question(project, serve):
     assert read[1] == ["apple", "banana", "cherry"]
     assert read[2] == ["apple", "banana", "cherry", "damson", "elder"]
     assert read[3] == ["apple"]
-    assert (max(read[4]), max(read[5]), len(listener.requests)) == ("s2", "s5", 2)
+    assert (max(read[4]), max(read[5]), len(listener.lengths)) == ("s2", "s5", 2)
 
 
 def test_a_system_that_asks_for_a_transcript_is_not_scored_without_one(project, serve):

@@ -15,6 +15,7 @@ from avtempo.systems import STRATEGIES
 from avtempo.systems.plugin.adapters import shipped_adapters
 from support.acquiring import clip, fill
 from support.ovo_bench import write_release
+from support.project import judged
 from support.site import Site
 from support.stages import run_stages
 
@@ -38,7 +39,9 @@ def test_every_format_can_be_named():
 
 @pytest.mark.parametrize("name", benchmark_entries())
 def test_a_benchmark_gets_its_presets_data_and_a_system_that_can_take_its_items(name):
-    _, config = saved(name.upper(), limit=3, no_audio=True)
+    _, config = saved(
+        name.upper(), limit=3, no_audio=True, judge=judged(benchmark_entries()[name]["format"]).get("judge")
+    )
     benchmark, preset = (
         config.benchmarks[name],
         next(iter(load_config([presets()[name]], Path.cwd()).benchmarks.values())),

@@ -21,7 +21,9 @@ DOUBT = pattern(
 SECOND_THOUGHT = pattern(
     r"\b(?:wait|actually|correction|on second thoughts?|on reflection|i mean|make that)\b|等等|更正"
 )
-NOTHING = pattern(r"\W*+(?:none|null|n/a|unknown|no idea|unsure|not sure|unclear|无|未知|不确定)\W*+")
+NOTHING = pattern(
+    r"\W*+(?:none|null|n/a|unknown|no idea|hard to (?:say|tell)|unsure|not sure|unclear|无|未知|不确定)\W*+"
+)
 _REFUSAL = pattern(
     r"(?:\b(?:i|we)(?:'m| am)? (?:can ?not|can't|unable|not able|couldn't|could not|won't|do(?: not|n't) (?:know|have))"
     r"|\b(?:cannot|can't|unable to|impossible to|not possible to|no way to) (?:be )?(?:determin|tell|say|answer|know)"

@@ -5,6 +5,7 @@ import pytest
 from avtempo.benchmarks.avtrace import AVTrace
 from avtempo.benchmarks.avtrace.grading import grade
 from avtempo.benchmarks.base import Case
+from avtempo.core.errors import Unread
 from avtempo.core.items import Item, Response, Utterance
 from support.driving import with_calls
 
@@ -38,8 +39,8 @@ def test_only_what_the_rules_are_unsure_of_goes_to_the_model_and_its_journal_is_
         return with_calls({"m": server.model()}, tmp_path, lambda calls: grade(benchmark, case, calls))
 
     rivals = "At 3 s, or rather at 5 s."
-    alone = graded("rules", rivals)
-    assert (alone["answer"], alone["unsure"]) == (None, True) and "[rules, MODEL]" in alone["why"]
+    with pytest.raises(Unread, match="gives several times"):
+        graded("rules", rivals)
     assert [graded(["rules", "m"], reply)["answer"] for reply in ("At 4 s.", "I cannot tell.", "")] == [4, None, None]
     assert server.count == 0
     assert graded(["rules", "m"], rivals) == {"answer": 5, "why": "", "unsure": True}

@@ -64,7 +64,7 @@ def test_files_as_people_save_them(tmp_path, data):
     ("files", "message"),
     [
         ({"RTD_OCR/1": [*HELLO, {"text": "When?"}]}, "RTD_OCR/1.json: entry 2: it has no time"),
-        ({"1": [{"text": "a", "time": "1,5"}]}, "`time` is '1,5'"),
+        ({"1": [{"text": "a", "time": "1,500"}]}, "`time` is '1,500'"),
         ({"1": [{"text": "a", "start": -1}]}, "`start` is -1"),
         ({"1": [{"text": "a", "start": True}]}, "`start` is True"),
         ({"1": [{"text": "a", "start": 10**400}]}, "should be seconds"),

@@ -98,7 +98,7 @@ REPLIES = {  # The reply, and whether it is right by the official rule and by th
     "9_0": ("0", 100, 100),
     "9_1": ("Twice.", 0, 100),
     "10_0": ("Y", 100, 100),
-    "10_1": ("Nothing but yes.", 100, 0),
+    "10_1": ("Nothing but yes.", 100, None),
     "11_1": ("yes", 0, 100),
 }
 

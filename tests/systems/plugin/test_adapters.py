@@ -155,7 +155,9 @@ def test_fetch_gets_the_pinned_commit_and_environment_and_the_run_needs_neither_
     (pins := tmp_path / "pins.txt").write_text(f"{wheel}\n")
     system = {"strategy": "plugin", "plugin": "echo", "weights": weights(tmp_path / "weights")}
     system |= {"upstream": f"file://{tmp_path}/origin@{pinned}", "environment": {"requirements": pins}}
-    questions = write_lines(tmp_path / "q.jsonl", [{"video": "a.mp4", "question": "What?", "answer": "A cat"}])
+    questions = write_lines(
+        tmp_path / "q.jsonl", [{"video": "a.mp4", "question": "What?", "answer": "A cat", "duration": 5}]
+    )
     project.config |= {
         "systems": {"s": system},
         "benchmarks": {"b": {"format": "table", "kind": "open", "judge": "lexical", "annotations": questions}},
