@@ -2,12 +2,11 @@
 
 import os
 import shutil
-from dataclasses import replace
 
 import pytest
 
 from avtempo.core import tables
-from avtempo.core.items import Item, Response
+from avtempo.core.items import Response
 from support.clips import clock_video
 from support.project import Project, write_lines
 from support.runs import choices, configured, ran
@@ -53,7 +52,7 @@ def test_a_reply_to_another_question_has_no_score_but_a_mended_reference_applies
 def as_release_0_2(results):
     """Its items had no options, and its responses did not record their questions."""
     path = results / "quiz/items.parquet"
-    tables.write(path, Item, [replace(one, options=()) for one in tables.read(path, Item)], tables.read_notes(path))
+    tables.write_arrow(path, tables.read_arrow(path).drop_columns(["options", "answer_kind"]))
     path = results / "quiz/first/responses.parquet"
     tables.write(path, Response, tables.read(path, Response), tables.read_notes(path) | {"questions": None})
     return results

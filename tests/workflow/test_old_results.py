@@ -132,3 +132,26 @@ def test_the_journal_of_every_kind_of_system_is_replayed_but_for_requests_that_w
     project.config["benchmarks"]["trace"]["systems"].append(wrong)
     project.run()
     assert [request.model for request in server.requests if request.videos] == ["omni"] * 4
+
+
+def test_the_readings_of_0_2_keep_their_numbers_under_todays_names(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    stored = FIXTURE.with_name("readings-v1")
+    shutil.copytree(stored / "results", project.results)
+    for name in ("my.yaml", "results/.avtempo/config.json"):
+        (project.folder / name).write_text((stored / name).read_text().replace("/project", str(project.folder)))
+
+    def values(results):
+        rows = pq.read_table(results / "report/metrics.parquet").to_pylist()
+        return {(row["benchmark"], row["task"], row["metric"]): row["value"] for row in rows}
+
+    then = values(stored / "results")
+    avtempo.rescore(project.folder / "my.yaml")
+    now = values(project.results)
+    for (benchmark, task, metric), value in then.items():
+        renamed = f"{metric}_released" if (benchmark, task, f"{metric}_careful") in then else metric
+        assert now[benchmark, task, renamed.removesuffix("_careful")] == value
+    assert (now["charades", "all", "r1@0.5"], now["charades", "all", "r1@0.5_released"]) == (50, 0)
+    differences = avtempo.compare(project.results).differences
+    assert len(set(differences.benchmark)) == 5 and set(differences.difference.dropna()) == {0}
+    assert {"accuracy", "accuracy_released"} <= set(differences.metric)

@@ -107,6 +107,11 @@ def _open(path: Path) -> pq.ParquetFile:
     return file
 
 
+def column_names(path: Path) -> list[str]:
+    with _open(path) as file:
+        return list(file.schema_arrow.names)
+
+
 def read_arrow(path: Path, columns: list[str] | None = None) -> pa.Table:
     with _open(path) as file:
         return file.read(columns)

@@ -15,6 +15,7 @@ from avtempo.benchmarks.base import RELEASED, Total
 from avtempo.benchmarks.reporting import Column, report_hooks
 from avtempo.core import tables
 from avtempo.core.items import Item, Reference, Response
+from avtempo.core.stored_items import stored_items
 from avtempo.media.info import MediaInfo
 from avtempo.report.bootstrap import Estimate, Floats, Indices, Part, estimate, reindexed
 from avtempo.report.inputs import ReportConfig
@@ -81,9 +82,7 @@ class Results:
         self.systems = config.systems_of(name)
         # A bad record that was skipped still counts in `n_total`.
         skipped = [Item(identity, task, "ask", "", "", "", identity) for identity, task in self.notes["skipped"]]
-        self.items = sorted(
-            [*tables.read(self.folder / name / "items.parquet", Item), *skipped], key=lambda item: item.id
-        )
+        self.items = sorted([*stored_items(self.folder / name), *skipped], key=lambda item: item.id)
         self.position = {item.id: index for index, item in enumerate(self.items)}
         self.references = {row.id: row for row in tables.read(self.folder / name / "references.parquet", Reference)}
         metrics = {metric.name for own in self.benchmark.metrics().values() for metric in own}

@@ -13,7 +13,8 @@ from avtempo.core.files import digest
 from avtempo.core.items import Item, Response
 from avtempo.core.records import read_json
 from avtempo.core.settings import nearest
-from avtempo.stages.pairing import paired, relettered, stored_items
+from avtempo.core.stored_items import stored_items
+from avtempo.stages.pairing import paired, relettered
 from avtempo.stages.spec import JobSpec
 
 _TABLE = "responses.parquet"
@@ -128,7 +129,7 @@ def _change(then: Item, now: Item, *, same_templates: bool) -> str:
 
 def read(job: JobSpec, table: Path, items: Mapping[str, Item]) -> Imported:
     """Calls are left behind, so that what they cost is not counted again."""
-    if "utterances" not in tables.read_arrow(table).column_names:
+    if "utterances" not in tables.column_names(table):
         raise Stop(f"{job.name}: {table} holds no responses. Name a system's {_TABLE}.")
     responses = {one.id: one for one in tables.read(table, Response, leave_out=("calls",))}
     now, asked = list(items.values()), table.parent.parent / "items.parquet"

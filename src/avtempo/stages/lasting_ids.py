@@ -15,7 +15,8 @@ from avtempo.core.files import digest, write_text
 from avtempo.core.items import Item, Reference
 from avtempo.core.layout import ResultsFolder
 from avtempo.core.records import read_json
-from avtempo.stages.pairing import paired, stored_items
+from avtempo.core.stored_items import stored_items
+from avtempo.stages.pairing import paired
 
 
 class _Seen(NamedTuple):

@@ -3,12 +3,10 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from string import ascii_uppercase
 from typing import TypeVar
 
-from avtempo.core import tables
-from avtempo.core.items import Item, Reference, Response, Step, Utterance
+from avtempo.core.items import Response, Step, Utterance
 from avtempo.scoring.choices import read_choice
 from avtempo.scoring.times import NoAnswer, Unsure
 
@@ -26,15 +24,6 @@ def paired(new: Sequence[Thing], old: Sequence[Thing], *marks: Callable[[Thing],
             if place not in found and (equals := free.get(mark(thing))):
                 found[place] = equals.popleft()
     return found
-
-
-def stored_items(folder: Path) -> list[Item]:
-    """Of a benchmark's folder. Release 0.2 kept the options of a choice with the references alone."""
-    items, path = tables.read(folder / "items.parquet", Item), folder / "references.parquet"
-    if any(item.options for item in items) or not path.is_file():
-        return items
-    answers = {one.id: one.answer for one in tables.read(path, Reference) if isinstance(one.answer, dict)}
-    return [replace(item, options=tuple(answers.get(item.id, {}).get("options", ()))) for item in items]
 
 
 def relettered(response: Response, shown: Sequence[str], options: Sequence[str]) -> Response:
