@@ -1,4 +1,4 @@
-"""The `transformers` adapter on SmolVLM2's real weights, and on Qwen2.5-VL and Qwen2.5-Omni with random ones."""
+"""The `transformers` adapter on SmolVLM2's real weights, and on other families with random ones."""
 
 import re
 import runpy
@@ -6,6 +6,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import tiny_video_models
 import torch
 import transformers
 from check_runner import GIVEN, changed, generations, lossless_frame, noise, raises, run, saying
@@ -14,6 +15,7 @@ from transformers_adapter import Transformers
 
 from avtempo_plugin import Caption, Exchange, Said, Sound, Turn, Unanswerable, View
 
+SMOLVLM2 = snapshot_download("HuggingFaceTB/SmolVLM2-256M-Video-Instruct", ignore_patterns="onnx/*")
 QUESTION = Turn("ask", "What is it?")
 
 
@@ -41,6 +43,7 @@ def tiny_omni(folder):
 
 
 vision = Transformers(GIVEN["checkpoint"], system_prompt="Be brief.", max_new_tokens=4)
+smolvlm2 = Transformers(SMOLVLM2, max_new_tokens=12)
 omni = Transformers(tiny_omni("omni"), max_new_tokens=4)
 
 
@@ -50,35 +53,83 @@ def tone(start, end, pitch=440):
 
 
 def sent(adapter, view, turn=QUESTION):
-    """The call of `generate`, with its `reply`, and its `text`, which has a # for an image and a ~ for a sound."""
+    """The call of `generate`, with its `reply`, and its `text`, which has a # for pictures and a ~ for a sound."""
     with generations(adapter.model) as calls:
         reply = (adapter.ask if turn.kind == "ask" else adapter.poll)(turn, view)
     text = re.sub(r"<\|vision_(start|bos).*?vision_(end|eos)\|>", "#", adapter.processor.decode(calls[0]["ids"]))
     return calls[0] | {"reply": reply, "text": re.sub(r"<\|audio_bos.*?audio_eos\|>", "~", text)}
 
 
-def check_smolvlm2_names_the_colour_that_it_sees():
-    folder = snapshot_download("HuggingFaceTB/SmolVLM2-256M-Video-Instruct", ignore_patterns="onnx/*")
-    real = Transformers(folder, max_new_tokens=8, processor_kwargs={"do_image_splitting": False})
-    for name, colour in {"red": (255, 0, 0), "blue": (0, 0, 255)}.items():
-        view = View(0, 1, (lossless_frame(0, np.full((64, 64, 3), colour, np.uint8)),))
-        reply = real.ask(Turn("ask", "What colour is this? Answer in one word."), view)
-        assert name in reply.text.lower() and reply.finish == "stop", reply
-        assert 64 < reply.input_tokens < 128  # one tile
-    with raises(ValueError, "Set `input: {audio: false}`"):
-        real.ask(QUESTION, View(0, 1, sound=tone(0, 1)))
+def check_smolvlm2_replies_as_in_a_plain_script():
+    pixels = np.stack([np.full((360, 640, 3), colour, np.uint8) for colour in ((255, 0, 0), (255, 40, 0))])
+    question = "What colour is this?"
+    processor = transformers.AutoProcessor.from_pretrained(SMOLVLM2)
+    model = transformers.AutoModelForImageTextToText.from_pretrained(SMOLVLM2, dtype=torch.float32)
+    chat = [{"role": "user", "content": [{"type": "video", "video": pixels}, {"type": "text", "text": question}]}]
+    source = {"total_num_frames": 2100, "fps": 30, "duration": 70, "frames_indices": [60, 1950]}
+    inputs = processor.apply_chat_template(
+        chat,
+        add_generation_prompt=True,
+        tokenize=True,
+        return_dict=True,
+        return_tensors="pt",
+        processor_kwargs={"video_metadata": [source], "do_sample_frames": False},
+    )
+    ids = inputs["input_ids"][0].tolist()
+    plain = processor.decode(model.generate(**inputs, max_new_tokens=12)[0, len(ids) :], skip_special_tokens=True)
+
+    view = View(0, 70, (lossless_frame(2, pixels[0]), lossless_frame(65, pixels[1])))
+    call = sent(smolvlm2, view, Turn("ask", question))
+    assert call["ids"] == ids and torch.equal(call["pixel_values"], inputs["pixel_values"])
+    assert call["reply"].text == plain.strip() and "red" in plain.lower(), plain
+    assert re.findall(r"Frame from ([\d:]+):", call["text"]) == ["00:02", "01:05"]
 
 
-def check_uneven_frames_keep_their_times():
-    view = View(10, 12346, tuple(map(noise, (10, 10.5, 12345.25))), captions=(Caption("Hello.", 11, 12),))
+def check_the_default_32_frames_fit_smolvlm2():
+    view = View(0, 320, tuple(noise(10 * number, size=(640, 360)) for number in range(32)))
+    inputs = smolvlm2.encode(*smolvlm2.pictures(view))
+    assert inputs["pixel_values"].shape[:2] == (1, 32)
+    assert 32 * 64 < inputs["input_ids"].shape[1] < smolvlm2.context - 512
+
+
+def check_a_model_that_is_told_only_a_rate_reads_the_times():
+    view = View(10, 20, tuple(map(noise, (10, 12.5, 16, 19))), captions=(Caption("Hello.", 11, 12),))
     call = sent(vision, view, Turn("ask", "And now?", history=(Exchange(5, "Who?", "Ann."),)))
     assert call["text"] == (
-        "<|im_start|>system\nBe brief.<|im_end|>\n<|im_start|>user\n[10 s]#[10.5 s]#[12345.25 s]#"
+        "<|im_start|>system\nBe brief.<|im_end|>\n<|im_start|>user\n"
+        "#The video's frames are at 10 s, 12.5 s, 16 s, 19 s.\n"
         "What is said:\n[11 s] Hello.\n\nEarlier in this conversation:\n[5 s] User: Who?\nYou: Ann.\n\n"
         "And now?<|im_end|>\n<|im_start|>assistant\n"
     )
+    assert call["video_grid_thw"][0, 0] == 2 and call["second_per_grid_ts"].tolist() == [6]
     reply = call["reply"]
     assert (reply.input_tokens, reply.output_tokens, reply.finish) == (len(call["ids"]), 4, "length")
+
+
+def check_qwen3_vl_writes_the_time_of_each_pair_itself():
+    adapter = Transformers(tiny_video_models.qwen3_vl(), max_new_tokens=1)
+    for times, written in {(10, 11, 40, 42, 50): ["10.5", "41.0", "50.0"], (7,): ["7.0"]}.items():
+        text = adapter.processor.decode(sent(adapter, View(0, 60, tuple(map(noise, times))))["ids"])
+        assert re.findall(r"<([\d.]+) seconds>", text) == written
+        assert "frames are at" not in text
+
+
+def check_llava_onevision_and_internvl_get_each_frame_once():
+    view = View(0, 60, tuple(noise(time, size=(640, 360)) for time in (0, 20, 50)))
+    for folder, pixels in (
+        (tiny_video_models.llava_onevision(), "pixel_values_videos"),
+        (tiny_video_models.internvl(), "pixel_values"),
+    ):
+        call = sent(Transformers(folder, max_new_tokens=1), view)
+        assert call[pixels].shape[:-3].numel() == 3
+        assert "The video's frames are at 0 s, 20 s, 50 s.\nWhat is it?" in call["text"]
+
+
+def check_a_model_that_takes_no_video_gets_whole_images_after_their_times():
+    adapter = Transformers(tiny_video_models.internvl("images-only", video=""), max_new_tokens=1)
+    call = sent(adapter, View(0, 60, tuple(noise(time, size=(640, 360)) for time in (0, 20.5))))
+    assert re.sub("<img>.*?</img>", "#", call["text"]).count("[0 s]#[20.5 s]#What is it?") == 1
+    assert len(call["pixel_values"]) == 2
 
 
 def check_replies_depend_on_the_frames_and_on_no_earlier_call():
@@ -100,9 +151,12 @@ def check_a_poll_tells_what_was_said_and_knows_silence():
         assert (reply and reply.text) == (None if words in silent else words)
 
 
-def check_an_omni_model_hears():
-    low, high = (sent(omni, View(0, 2, (noise(0),), tone(0, 2, pitch))) for pitch in (440, 3000))
-    assert "[0 s]#[sound from 0 s]~What is it?" in low["text"]
+def check_an_omni_model_hears_each_sound_beside_its_frames():
+    frames = tuple(map(noise, range(4)))
+    low, high = (sent(omni, View(0, 4, frames, tone(0, 4, pitch))) for pitch in (440, 3000))
+    order = re.findall(r"(<\|(?:VIDEO|AUDIO)\|>)\1*", omni.processor.decode(low["ids"]))
+    assert order == ["<|VIDEO|>", "<|AUDIO|>"] * 2
+    assert low["use_audio_in_video"] and low["video_second_per_grid"].tolist() == [2]
     assert low["ids"] == high["ids"] and not torch.allclose(low["logits"], high["logits"], atol=1e-3)
 
 
@@ -110,10 +164,13 @@ def check_sound_longer_than_the_feature_extractors_limit_arrives_whole():
     call = sent(omni, View(10, 50, sound=tone(10, 50)))
     assert "[sound from 10 s]~[sound from 30 s]~" in call["text"]
     assert call["feature_attention_mask"].sum() == 40 * 100
+    call = sent(omni, View(10, 50, tuple(map(noise, (10, 20, 30, 40))), tone(10, 50)))
+    assert call["feature_attention_mask"].sum() == 40 * 100
 
 
 def check_a_moment_of_sound_is_enough():
-    assert "[sound from 0 s]~" in sent(omni, View(0, 0.01, (noise(0),), tone(0, 0.01)))["text"]
+    for frames in ((), (noise(0),)):
+        assert "<|AUDIO|>" in omni.processor.decode(sent(omni, View(0, 0.01, frames, tone(0, 0.01)))["ids"])
 
 
 def check_an_omni_model_stops_at_the_end_of_its_turn():
@@ -123,12 +180,13 @@ def check_an_omni_model_stops_at_the_end_of_its_turn():
 
 
 def check_media_that_would_be_dropped_is_refused():
-    with raises(ValueError, "Set `input: {audio: false}`"):
-        vision.ask(QUESTION, View(0, 1, (noise(0),), tone(0, 1)))
+    for deaf in (vision, smolvlm2):
+        with raises(ValueError, "Set `input: {audio: false}`"):
+            deaf.ask(QUESTION, View(0, 1, (noise(0),), tone(0, 1)))
     with raises(ValueError, "Set `input: {video: frames}`"):
         vision.ask(QUESTION, View(0, 1, file=Path("a.mp4")))
     template = Path("omni/chat_template.jinja")
-    template.write_text(template.read_text().replace("'audio'", "'other'").replace("'image'", "'other'"))
+    template.write_text(re.sub("'(audio|image|video)'", "'other'", template.read_text()))
     limited = Transformers("omni")
     with raises(ValueError, "Set `input: {audio: false}`"):
         limited.ask(QUESTION, View(0, 1, sound=tone(0, 1)))

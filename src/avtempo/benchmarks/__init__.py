@@ -8,5 +8,6 @@ FORMATS = {
     "charades-sta": "avtempo.benchmarks.charades_sta:CharadesSTA",
     "ovo-bench": "avtempo.benchmarks.ovo_bench:OVOBench",
     "streamingbench": "avtempo.benchmarks.streamingbench:StreamingBench",
+    "falls": "avtempo.benchmarks.falls:Falls",
     "table": "avtempo.benchmarks.table:Table",
 }

@@ -1,0 +1,88 @@
+"""Rows of a question table, made from the authors' labels so that a blind guess scores no more than chance."""
+
+import csv
+import json
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from avtempo.benchmarks.base import Release, seeded_order
+from avtempo.benchmarks.falls import HELD_NAME, HELD_SECONDS, Falls
+from avtempo.benchmarks.falls.pins import PINS
+from avtempo.benchmarks.table import release as table
+from avtempo.core.errors import Stop
+from avtempo.core.files import digest, sha256
+from avtempo.core.hub import main_file
+from avtempo.core.records import read_text
+
+Row = dict[str, Any]
+DIRECTIONS = {"FW": "Forward", "BW": "Backward", "SW": "Sideways"}
+FIRST_FALL, LAST_FALL = 1, HELD_SECONDS - 2
+MARGIN = 0.5
+"""Seconds before a fall at which it has certainly not begun."""
+_FALL = re.compile(r"Fall(?:ing)? *\((FW|BW|SW)\) *\[ *(\d+(?:\.\d+)?) to")
+
+
+class Fall(NamedTuple):
+    start: float
+    clip: str
+    direction: str
+
+
+def _fall(clip: str, files: Mapping[str, Path]) -> Fall:
+    folder, _, name = clip.rpartition("/")
+    labels = files[f"{folder}.csv"]
+    classes = [cells[-1] for cells in csv.reader(read_text(labels).splitlines()) if cells[:1] == [name]]
+    if not (found := _FALL.search("".join(classes))):
+        raise Stop(f"{labels} gives no fall for {name}, such as `Falling (SW)[1.5 to 4]`. Download it again.")
+    return Fall(float(found[2]), clip, DIRECTIONS[found[1]])
+
+
+def _choices(task: str, question: str, cases: Mapping[str, list[Row]]) -> Iterator[Row]:
+    """Each option is right equally often, and takes each letter in turn."""
+    options, count = list(cases), min(map(len, cases.values()))
+    for answer, rows in cases.items():
+        for number, row in enumerate(sorted(rows, key=lambda row: seeded_order(row["video"]))[:count]):
+            turn = number % len(options)
+            asked = {"kind": "choice", "question": question, "options": options[turn:] + options[:turn]}
+            identity = f"{task}/{row['video']}{'/before' if 'at' in row else ''}"
+            yield {"id": identity, "task": task, "answer": answer, **asked, **row}
+
+
+def _timed(falls: list[Fall]) -> Iterator[Row]:
+    """Most falls begin about 2 s into their clip. Holding each first frame spreads them evenly."""
+    for number, fall in enumerate(falls):
+        wanted = FIRST_FALL + (LAST_FALL - FIRST_FALL) * number / max(1, len(falls) - 1)
+        hold = round(max(0.0, wanted - fall.start), 1)
+        video = {"video": HELD_NAME.format(clip=fall.clip, hold=hold), "source_video": fall.clip}
+        row = {"start": round(fall.start + hold, 3), "duration": HELD_SECONDS, **video}
+        yield {"id": f"moment/{fall.clip}", "kind": "moment", "question": "When does the person begin to fall?", **row}
+        yield {"id": f"alert/{fall.clip}", "kind": "alert", "question": "Tell me when the person falls.", **row}
+
+
+def _rows(files: Mapping[str, Path]) -> Iterator[Row]:
+    falls = sorted(_fall(name, files) for name in files if "/Fall/" in name)
+    fallen: list[Row] = [{"video": fall.clip} for fall in falls]
+    others: list[Row] = [{"video": name} for name in files if "/ADL/" in name]
+    # There are fewer clips with no fall, so the latest falls are also asked about before they begin.
+    others += [{"video": fall.clip, "at": round(fall.start - MARGIN, 3)} for fall in falls[len(others) :]]
+    yield from _choices("fall", "Does the person fall in this video?", {"Yes": fallen, "No": others})
+    ways = {way: [{"video": fall.clip} for fall in falls if fall.direction == way] for way in DIRECTIONS.values()}
+    yield from _choices("direction", "Which way does the person fall?", ways)
+    yield from _timed([fall for fall in falls if fall.start > 0])
+
+
+def load(benchmark: Falls) -> Release:
+    files = {name: main_file(benchmark.annotations, name) for name in PINS}
+    digests = {name: sha256(path) for name, path in files.items()}
+    changed = next((name for name in PINS if digests[name] != PINS[name]), None)
+    what = f"The data set, whose {changed} is not the pinned file," if changed else "The data set"
+    benchmark.verify(what, digest(digests), digest(PINS))
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "falls.jsonl")
+        path.write_text("".join(f"{json.dumps(row)}\n" for row in _rows(files)), encoding="utf-8")
+        release = table.load(benchmark.model_copy(update={"annotations": str(path), "sha256": "any"}))
+    release.sha256 = digest(digests)
+    return release
