@@ -6,7 +6,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 COMPILE := $(BIN)/uv pip compile --quiet pyproject.toml --universal --python-version 3.11 --no-header --no-annotate
 COMPILE_ADAPTER := $(BIN)/uv pip compile --quiet --python-version 3.11 --python-platform x86_64-manylinux_2_28 --no-header --no-annotate
 
-.PHONY: install demo demo-model test test-slow lint docs perf pins
+.PHONY: install demo test test-slow lint docs perf pins
 
 install: .venv/.installed
 
@@ -50,10 +50,6 @@ $(BIN)/uv:
 
 demo: .venv/.installed
 	$(BIN)/avtempo demo
-
-demo-model: .venv/.installed .venv-model/.installed
-	$(BIN)/python -c 'from pathlib import Path; from avtempo.demo import generate; generate(Path.cwd())'
-	$(BIN)/avtempo run config/demo-model.yaml
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -q -n 2 -m 'not slow'

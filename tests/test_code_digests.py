@@ -49,7 +49,8 @@ def test_a_stage_alone_covers_no_benchmark_strategy_or_registry(stage):
 def test_a_benchmark_covers_no_other(benchmark):
     parts = (f"{benchmark}.{part}" for part in ("release", "grading", "scoring", "official", "embedded", "report"))
     used = modules_used(benchmark, *parts)
-    assert within(used, BENCHMARKS | SYSTEMS) == {benchmark} and not used.keys() & REGISTRIES
+    parents = {"avtempo.benchmarks.table"} if benchmark == "avtempo.benchmarks.falls" else set()
+    assert within(used, BENCHMARKS | SYSTEMS) == {benchmark, *parents} and not used.keys() & REGISTRIES
 
 
 @pytest.mark.parametrize("strategy", sorted(SYSTEMS))

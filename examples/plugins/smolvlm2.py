@@ -5,14 +5,13 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from avtempo_plugin import Replay, Reply, Turn, Unanswerable, View
 
+WEIGHTS = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
+
 
 class SmolVLM2(Replay):
-    def __init__(self, weights: str = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct", max_new_tokens: int = 48) -> None:
+    def __init__(self, weights: str = WEIGHTS, max_new_tokens: int = 48, device: str = "cpu") -> None:
         self.max_new_tokens = max_new_tokens
         self.processor = AutoProcessor.from_pretrained(weights)
-        # Splitting each frame into tiles would make it many times slower.
-        self.processor.image_processor.do_image_splitting = False
-        device = "cuda" if torch.cuda.is_available() else "cpu"
         self.model = AutoModelForImageTextToText.from_pretrained(weights, dtype=torch.float32).to(device).eval()
 
     def ask(self, turn: Turn, view: View) -> Reply:
@@ -27,13 +26,19 @@ class SmolVLM2(Replay):
         return self.generate(view, f"{turn.prompt}\nSay in one sentence what is happening now.")
 
     def generate(self, view: View, question: str) -> Reply:
-        content = []
-        for frame in view.frames:
-            content += [{"type": "text", "text": f"At {frame.time:g} s:"}, {"type": "image", "image": frame.image()}]
+        content = [{"type": "video", "video": [frame.image() for frame in view.frames]}] if view.frames else []
+        # The processor takes a frame's time as its index over the rate.
+        indices = [round(frame.time * 1000) for frame in view.frames]
+        video = {"fps": 1000, "frames_indices": indices, "total_num_frames": len(indices), "duration": view.end}
         spoken = "".join(f"[{caption.start:g} s] {caption.text}\n" for caption in view.captions)
         messages = [{"role": "user", "content": [*content, {"type": "text", "text": spoken + question}]}]
         inputs = self.processor.apply_chat_template(
-            messages, add_generation_prompt=True, tokenize=True, return_dict=True, return_tensors="pt"
+            messages,
+            add_generation_prompt=True,
+            tokenize=True,
+            return_dict=True,
+            return_tensors="pt",
+            processor_kwargs={"video_metadata": [video], "do_sample_frames": False},
         ).to(self.model.device)
         length = inputs["input_ids"].shape[1]
         if length + self.max_new_tokens > self.model.config.text_config.max_position_embeddings:

@@ -68,6 +68,21 @@ def _lacks(plugin: Any, method: str) -> bool:
     return getattr(type(plugin), method) in (getattr(Replay, method, None), getattr(Continuous, method))
 
 
+def _on_gpu(found: type, options: dict[str, Any]) -> Any:
+    """An adapter takes the CPU if torch finds no GPU, and `device_map="auto"` does for layers that do not fit."""
+    torch, advice = sys.modules.get("torch"), "To run it on the CPU, set `resources: {gpus: 0}`"
+    if torch and not torch.cuda.is_available():
+        raise _Mistake(
+            f"it was given a GPU, and torch {torch.__version__} finds none that it can use. "
+            f"Check that `nvidia-smi` shows one, with a driver for this build of torch. {advice}"
+        )
+    plugin = found(**options)
+    weights = plugin.model.parameters() if torch and hasattr(plugin, "model") else ()
+    if any(weight.device.type != "cuda" for weight in weights):
+        raise _Mistake(f"not all of its weights are on its GPUs. Free their memory, or give it more `gpus`. {advice}")
+    return plugin
+
+
 def _load(request: dict[str, Any]) -> Any:
     place, name = _resolve(request["target"])
     found = reduce(lambda owner, part: getattr(owner, part, None), name.split("."), _import(place))
@@ -76,7 +91,7 @@ def _load(request: dict[str, Any]) -> Any:
     mode = "continuous" if issubclass(found, Continuous) else "replay"
     if mode != request["mode"]:
         raise _Mistake(f"{name} is a subclass of {mode.title()}, so set `mode: {mode}`")
-    plugin = found(**request["options"])
+    plugin = _on_gpu(found, request["options"]) if request.get("on_gpu") else found(**request["options"])
     if mode == "continuous" and (missing := [method for method in ("start", "feed") if _lacks(plugin, method)]):
         raise _Mistake(f"{name} is continuous, so it needs the method `{missing[0]}`")
     return plugin

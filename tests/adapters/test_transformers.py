@@ -2,7 +2,10 @@
 
 import pytest
 
+from avtempo.core.errors import Stop
+from avtempo.media.view import View
 from support.adapter_checks import check_names, run_checks, run_to_a_report
+from support.driving import drive, item, make_system
 from support.tiny_qwen import tiny_qwen
 
 pytestmark = pytest.mark.slow
@@ -17,6 +20,13 @@ def outcomes(tmp_path_factory):
 @pytest.mark.parametrize("name", check_names("transformers_checks.py"))
 def test_in_its_environment(outcomes, name):
     assert outcomes[name] == "passed", outcomes[name]
+
+
+def test_given_a_gpu_that_torch_cannot_find_it_stops(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    system = make_system(strategy="plugin", plugin="transformers", options={"checkpoint": str(tmp_path)})
+    with pytest.raises(Stop, match=r"it was given a GPU, and torch 2\S+ finds none .* `resources: \{gpus: 0\}`"):
+        drive(system, [item()], View.blank(1), {}, tmp_path)
 
 
 def test_a_run_to_a_report(project, serve):

@@ -15,7 +15,7 @@ def smolvlm_model(**settings):
         pytest.skip("the model environment is missing: `make .venv-model/.installed` builds it")
     return {
         "model": "hosted_vllm/smolvlm2",
-        "serve": f"python {shlex.quote(str(REPOSITORY / 'scripts' / 'serve_smolvlm.py'))} --port {{port}}",
+        "serve": f"python -P {shlex.quote(str(REPOSITORY / 'tests/support' / 'serve_smolvlm.py'))} --port {{port}}",
         "environment": {"venv": str(ENVIRONMENT)},
         "hears": False,
         "concurrency": 1,

@@ -1,6 +1,7 @@
 """`avtempo init`, and each preset: its dry run, and its params on the wire."""
 
 import asyncio
+import re
 from pathlib import Path
 
 import pytest
@@ -68,6 +69,14 @@ def test_init_lists_and_writes_each_preset_and_names_its_keys(name, tmp_path, mo
     for model in (*config.models.values(), *searches):
         assert (model.key_variable or "") in said
     assert set(config.used_models()) == set(config.models)
+
+
+def test_falls_needs_no_key_or_gpu_and_its_control_differs_only_in_what_it_sees():
+    config = load("falls")
+    seeing, blind = config.systems["smolvlm2"], config.systems["smolvlm2-blind"]
+    assert (config.models, seeing.resources.gpus) == ({}, 0)
+    assert (seeing.identity(), seeing.needs_media, blind.needs_media) == (blind.identity(), True, False)
+    assert re.fullmatch(r"https://raw\.githubusercontent\.com/.+/[0-9a-f]{40}", config.benchmarks["falls"].annotations)
 
 
 def test_every_printed_model_has_a_row_in_its_papers_preset():

@@ -28,7 +28,7 @@ def summaries() -> dict[str, str]:
 
 
 def benchmark_entries() -> dict[str, dict[str, Any]]:
-    """The main entry under `benchmarks:` of each preset that does more than import replies, and so says where the media is."""
+    """The main entry under `benchmarks:` of each preset that runs a system, and so says where the media is."""
     configs = {name: yaml.safe_load(path.read_bytes()) for name, path in presets().items()}
     return {
         name: config["benchmarks"].get(name) or next(iter(config["benchmarks"].values()))

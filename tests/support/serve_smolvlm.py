@@ -1,4 +1,4 @@
-"""Serve SmolVLM2-256M on a CPU: `python scripts/serve_smolvlm.py --port PORT`, in the model's environment.
+"""Serve SmolVLM2-256M on a CPU: `python -P serve_smolvlm.py --port PORT`, in the model's environment.
 
 By default the model splits each frame into tiles, which makes it many times slower. `transformers serve` has no
 option for that, so this serves a copy, made of links, whose processor settings turn it off.
