@@ -29,6 +29,7 @@ def test_an_adapter_that_is_given_a_gpu_never_runs_on_the_cpu(shop, monkeypatch,
     """)
     adapter = Adapter(summary="", code=f"{shop.folder}/mine.py:Mine", has_run_on="nothing", defaults={"weights": None})
     monkeypatch.setitem(shipped_adapters(), "mine", adapter)
+    monkeypatch.chdir(shop.folder)
 
     def reply(gpus):
         system = make_system(strategy="plugin", plugin="mine", resources={"gpus": gpus})
