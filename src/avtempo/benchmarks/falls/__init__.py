@@ -9,5 +9,5 @@ HELD_NAME = "{clip}+{hold:.1f}s.mp4"
 
 class Falls(Table):
     title = "Falls"
-    release_files = ("Subject */*.csv", "Subject */*/*.mp4")
+    release_files = ("Subject */**/*.*",)
     media_is_embedded = True
