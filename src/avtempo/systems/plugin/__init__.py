@@ -233,7 +233,8 @@ class Plugin(System):
 
     @cached_property
     def _client(self) -> PluginClient:
-        load = {"target": self._target, "mode": self.mode, "options": self.options}
+        on_gpu = self.adapter is not None and self.resources.gpus > 0
+        load = {"target": self._target, "mode": self.mode, "options": self.options, "on_gpu": on_gpu}
         file = [Path(self._target.rpartition(":")[0]).parent] if ".py:" in self._target else []
         # A lone plug-in of the user's may choose among the machine's GPUs itself.
         gpus = self.resources.gpus if self.adapter or self.replicas > 1 else 0
