@@ -62,7 +62,7 @@ def test_a_plugin_is_fed_the_clip_alone_from_0(tmp_path):
     assert (response.text, response.utterances[0].start) == ("2.0", 4.5)
 
 
-def test_any_true_time_of_a_question_is_right_and_so_is_either_of_two_equal_options(project):
+def test_any_true_time_of_a_question_is_right_but_only_the_named_one_of_two_equal_options(project):
     def alert(time, text):
         return {"utterances": [{"text": text, "start": time}]}
 
@@ -75,8 +75,8 @@ def test_any_true_time_of_a_question_is_right_and_so_is_either_of_two_equal_opti
         ({"kind": "moment", "start": 6}, {"response": "6"}, "mae", 0),
         ({"kind": "alert", "start": 1, "answer": "a dog"}, alert(6, "a cat"), "accuracy", 0),  # its watch was over
         ({"kind": "alert", "start": 6, "answer": "a cat"}, alert(2, "a dog"), "accuracy", 100),
-        ({"options": "x|y|x", "answer": "C"}, {"response": "A"}, "accuracy", 100),
-        ({"options": "x|y|x", "answer": "C"}, {"response": "B"}, "accuracy", 0),
+        ({"options": "x|y|x", "answer": "C"}, {"response": "C"}, "accuracy", 100),
+        ({"options": "x|y|x", "answer": "C"}, {"response": "A"}, "accuracy", 0),
     ]
     replies = write_lines(project.folder / "r.jsonl", [{"id": n} | case[1] for n, case in enumerate(cases, 1)])
     table(project, [case[0] for case in cases], {"s": {"strategy": "imported", "path": replies}})

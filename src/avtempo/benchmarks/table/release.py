@@ -139,7 +139,8 @@ def _build(benchmark: Table, row: Row, task: str, forms: Collection[AnswerForm])
     span: tuple[float, ...] = (item.clip_start, item.time) if item.time and item.may_be_late else ()
     if is_timed:
         span = (answer["start"], answer["end" if kind == "span" else "start"])
-    return item, Reference(identity, answer, last_span=span)
+    notice = "two options have the same text" if len(set(item.options)) < len(item.options) else ""
+    return item, Reference(identity, answer, notice=notice, last_span=span)
 
 
 def load(benchmark: Table) -> Release:

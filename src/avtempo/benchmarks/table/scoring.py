@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from string import ascii_uppercase
 from typing import Any
 
 from avtempo.benchmarks.table import THRESHOLDS, Table
@@ -25,8 +24,7 @@ def score(benchmark: Table, item: Item, reference: Reference, response: Response
     row, given = reference.answer, result.get("answer")
     match row["kind"]:
         case "choice":
-            texts = dict(zip(ascii_uppercase, row["options"], strict=False))  # two options may say the same
-            return {"accuracy": 100.0 * (texts.get(given) == texts[row["answer"]])}
+            return {"accuracy": 100.0 * (given == row["answer"])}
         case "moment" if given is None:
             return {"acc@1s": 0.0}
         case "moment":
