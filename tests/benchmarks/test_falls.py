@@ -94,4 +94,4 @@ def test_from_a_url_to_scores(files, project):
         project.run()
     assert [row["status"] for row in project.rows("falls/media.parquet")] == ["ok", "ok"]
     metrics = project.metrics("falls", "watcher")
-    assert (metrics["fall", "accuracy"]["n"], metrics["alert", "timing"]["n"]) == (1, 1)
+    assert (metrics["fall", "accuracy"]["n_total"], metrics["alert", "timing"]["n"]) == (1, 1)
