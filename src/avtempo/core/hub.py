@@ -15,6 +15,20 @@ from avtempo.core.retries import PASSING_STATUSES, Passing, Result, Unreachable,
 from avtempo.core.settings import HUB_PREFIX, hub_address, is_url
 
 
+def not_fetched(error: Exception, what: str, advice: str) -> Exception:
+    """What to raise for an error of the hub's client. `retried` tries again if that may help."""
+    from huggingface_hub import errors
+
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+        raise error
+    reported = (error.__cause__ or error) if isinstance(error, errors.LocalEntryNotFoundError) else error
+    cause = (str(reported).strip() or type(reported).__name__).splitlines()[0].rstrip(".")
+    message = f"{what} could not be fetched: {cause}. {advice}"
+    if isinstance(reported, errors.HfHubHTTPError) and reported.response.status_code in PASSING_STATUSES:
+        return Passing(message, retry_after(reported.response.headers))
+    return Unreachable(message)
+
+
 def from_hub(location: str, call: Callable[[], Result]) -> Result:
     """The hub's client tries again only for some of its requests."""
     from huggingface_hub import errors
@@ -29,14 +43,7 @@ def from_hub(location: str, call: Callable[[], Result]) -> Result:
         except errors.RepositoryNotFoundError as error:
             raise Stop(f"{location}: Hugging Face has no such data set. If it is private, set HF_TOKEN.") from error
         except Exception as error:
-            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
-                raise
-            reported = (error.__cause__ or error) if isinstance(error, errors.LocalEntryNotFoundError) else error
-            cause = (str(reported).strip() or type(reported).__name__).splitlines()[0].rstrip(".")
-            message = f"{location} could not be fetched: {cause}. Try again, or download it and name the folder."
-            if isinstance(error, errors.HfHubHTTPError) and error.response.status_code in PASSING_STATUSES:
-                raise Passing(message, retry_after(error.response.headers)) from error
-            raise Unreachable(message) from error
+            raise not_fetched(error, location, "Try again, or download it and name the folder.") from error
 
     return retried(attempt)
 

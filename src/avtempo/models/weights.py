@@ -9,6 +9,8 @@ from pathlib import Path
 from avtempo.core.errors import Stop
 from avtempo.core.files import digest, sha256, write_text
 from avtempo.core.home import user_cache
+from avtempo.core.hub import not_fetched
+from avtempo.core.retries import retried
 from avtempo.core.settings import HUB_PREFIX
 
 _WEIGHT_SUFFIXES = {".safetensors", ".gguf", ".bin", ".pt", ".pth", ".ckpt", ".onnx"}
@@ -24,14 +26,14 @@ _OTHER_FRAMEWORKS = ["onnx/*", "*.h5", "*.msgpack", "*.ot", "*.tflite"]
 def download(name: str, repository: str, revision: str | None) -> str:
     from huggingface_hub import snapshot_download
 
-    try:
-        return str(snapshot_download(repository, revision=revision, ignore_patterns=_OTHER_FRAMEWORKS))
-    except Exception as error:
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-        raise Stop(
-            f"The weights of {name!r}, {HUB_PREFIX}{repository}, could not be fetched: {cause}. "
-            "Check the name and the revision. If they are gated or private, set HF_TOKEN."
-        ) from error
+    def attempt() -> str:
+        try:
+            return str(snapshot_download(repository, revision=revision, ignore_patterns=_OTHER_FRAMEWORKS))
+        except Exception as error:
+            advice = "Check the name and the revision. If they are gated or private, set HF_TOKEN."
+            raise not_fetched(error, f"The weights of {name!r}, {HUB_PREFIX}{repository},", advice) from error
+
+    return retried(attempt)
 
 
 def weight_files(path: Path) -> list[Path]:

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from avtempo.benchmarks.avtrace.answers import CATEGORIES, FIELDS, MAX_SPANS, canonical
-from avtempo.benchmarks.avtrace.rules import MAX_ANSWER_CHARS, normalize
+from avtempo.benchmarks.avtrace.rules import normalize
+from avtempo.scoring.readers import MAX_ANSWER_CHARS
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=int(os.environ.get("FUZZ_EXAMPLES", 100)))
 

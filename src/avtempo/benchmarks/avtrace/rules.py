@@ -1,11 +1,6 @@
 """The `rules` normalizer: reads a reply without a model or a reference, and gives no value when unsure."""
 
-from typing import Any
-
 from avtempo.scoring import readers
-
-Normalized = readers.Reading
-MAX_ANSWER_CHARS, MAX_FINAL_ANSWERS = readers.MAX_ANSWER_CHARS, readers.MAX_FINAL_ANSWERS
 
 FORMS = {
     "Cat1": readers.MOMENT,
@@ -18,13 +13,8 @@ FORMS = {
 }
 
 
-def normalize(category: str, reply: str) -> Normalized:
+def normalize(category: str, reply: str) -> readers.Reading:
     """The canonical answer that a reply gives, its thinking ignored."""
     if category not in FORMS:
         raise ValueError(f"unknown AVTrace category {category!r}: expected one of {', '.join(FORMS)}")
     return readers.try_reading(FORMS[category], reply)
-
-
-def shaped(category: str, value: Any) -> Any:
-    """A JSON value in the shape of the category's answer, for `canonical` to check."""
-    return FORMS[category].from_data(value)
