@@ -37,7 +37,7 @@ def test_an_unread_reply_is_left_out_and_gives_a_range_but_a_non_answer_is_wrong
     row = project.metrics("b", "s")["choice", "accuracy"]
     assert (row["value"], row["n"], row["n_total"], row["n_unread"], row["status"]) == (37.5, 8, 10, 2, "incomplete")
     assert (row["value_unread_wrong"], row["value_unread_right"]) == (30, 50)
-    assert "30.0 to 50.0" in said and "`normalizer: MODEL`" in said and "with the rest as 0" not in said
+    assert "30.0 to 50.0" in said and "add normalizer: MODEL" in said and "with the rest as 0" not in said
     for name in ("index.html", "tables/b/main.md", "tables/b/main.tex"):
         assert "30.0 to 50.0" in (project.results / "report" / name).read_text()
 

@@ -105,7 +105,7 @@ def missing(results: Results) -> Iterator[str]:
         who = "Each system" if len(systems) == len(results.systems) > 1 else ", ".join(systems)
         yield f"{who} {'each have' if ',' in who else 'has'} no score on {lack}."
     if any(status == "unread" for scores in results.scores.values() for status, _ in scores.unscored.values()):
-        yield "The rules cannot tell what an unread reply says. To have a model read them, add `normalizer: MODEL`."
+        yield "The rules cannot tell what an unread reply says. To have a model read them, add normalizer: MODEL."
     if faults := results.notes["faults"]:
         yield f"{counted(len(faults), 'bad record')} in the annotations had to be skipped."
 
