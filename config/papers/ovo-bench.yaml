@@ -24,5 +24,5 @@ benchmarks:
     annotations: https://raw.githubusercontent.com/JoeLeelyf/OVO-Bench/c34093f9a072d93f9e1c6b923446dfba71f4528e/data/ovo_bench_new.json
     media:
       - archives: hf://datasets/JoeLeelyf/OVO-Bench@main/src_videos.tar.part*
-    protocol: released  # or careful: exact question times, and a reply must give one answer
+    protocol: released  # or careful: exact question times
     # limit: 5  # a pilot, whose replies the full run uses again

@@ -315,3 +315,22 @@ def test_the_shared_cases():
     assert found
     read = [reading(read_choice, case["reply"], case["options"]) for case in found]
     assert read == ["ABCD".index(case["right"]) for case in found]
+
+
+@pytest.mark.parametrize(
+    ("reply", "options"),
+    [
+        ("blue and red", ["red", "green", "red and blue"]),
+        ("Before he sits down", ["He sits down", "He runs"]),
+        ("He almost falls", ["falls", "runs"]),
+        ("Option A: He sits down. This is not shown.", ["He sits down", "He runs"]),
+    ],
+)
+def test_an_option_that_is_only_touched_on_is_left_unread(reply, options):
+    with pytest.raises(Unsure) as raised:
+        read_choice(reply, options)
+    assert raised.type is Unsure
+
+
+def test_what_is_conceded_is_not_the_answer():
+    assert read_choice("The correct answer is C, although some say the answer is A.", ["red", "green", "blue"]) == 2

@@ -270,6 +270,10 @@ class Benchmark(Prompted):
         """
         return []
 
+    def fields_by_column(self) -> dict[str, str]:
+        """Which of `video`, `question`, `options`, an option's letter, `start`, `end` and `at` each column holds."""
+        return {}
+
     def leaves_out(self, identity: str) -> bool:
         """Whether an id lies in a part of the release that the config has no need to load."""
         return False

@@ -103,8 +103,9 @@ def _data(config: Config, name: str, system: str, wanted: Wanted, folder: Path) 
     if not takes(strategy, item):
         raise Stop(f"{system} makes no request for {item.id}: {unsupported(strategy, item).reason}.")
     on_video = [one for one in items.values() if one.video == item.video]
+    can_measure = job.benchmark.media or job.benchmark.media_is_embedded or item.time is None
     opens_file = strategy.needs().models and (
-        config.looks(name, system) or lacks_length(item, strategy.length_matters_to)
+        config.looks(name, system) or (lacks_length(item, strategy.length_matters_to) and can_measure)
     )
     if not (wanted.media and opens_file):
         data = Data(on_video, {}, assumed_media(on_video), True, [])

@@ -64,7 +64,7 @@ def _flips(pair: BenchmarkPair, systems: Names) -> Iterator[Flip]:
         if abs(new - old) > TIE:
             change = "better" if (new > old) == (metric.better == "higher") else "worse"
             reference = json.dumps(pair.new.references[item.id].answer, ensure_ascii=False)
-            texts = item.question, reference, _reply(item, then[item.id]), _reply(item, now[item.id])
+            texts = item.question, reference, _reply(item, then[pair.old_ids[item.id]]), _reply(item, now[item.id])
             yield Flip(*pair.place(systems), item.id, item.task, metric.name, old, new, change, *texts)
 
 
@@ -76,14 +76,16 @@ def flips(pair: BenchmarkPair) -> Iterator[Flip]:
 
 def unpaired(pair: BenchmarkPair) -> Iterator[Unpaired]:
     place, shared = pair.place(Names("", "")), set(pair.ids)
-    for side, own, other in (("old", pair.old, pair.new), ("new", pair.new, pair.old)):
-        alone = (item.id for item in own.items if item.id not in other.position)
+    for side, own, taken in (("old", pair.old, set(pair.old_ids.values())), ("new", pair.new, set(pair.old_ids))):
+        alone = (item.id for item in own.items if item.id not in taken)
         yield from (Unpaired(*place, identity, f"only in the {side} run") for identity in alone)
     for identity, what in pair.changed.items():
         if identity not in shared:
             yield Unpaired(*place, identity, f"with another {what}")
+    shared_then = {pair.old_ids[identity] for identity in shared}
     for systems in pair.systems:
-        for side, results, system in (("old", pair.old, systems.old), ("new", pair.new, systems.new)):
+        sides = ("old", pair.old, systems.old, shared_then), ("new", pair.new, systems.new, shared)
+        for side, results, system, ids in sides:
             for index, (status, reason) in sorted(results.scores[system].unscored.items()):
-                if (identity := results.items[index].id) in shared:
+                if (identity := results.items[index].id) in ids:
                     yield Unpaired(*pair.place(systems), identity, f"{status} in the {side} run", reason)

@@ -10,7 +10,10 @@ import numpy as np
 from avtempo.config.stored import first_location, stored_config
 from avtempo.core import layout
 from avtempo.core.errors import Stop, listing
+from avtempo.core.files import digest
+from avtempo.core.items import Item
 from avtempo.core.layout import ResultsFolder
+from avtempo.core.pairing import paired
 from avtempo.core.records import read_json
 from avtempo.core.settings import nearest
 from avtempo.report.bootstrap import Indices
@@ -50,32 +53,52 @@ class Run:
         return self.config.benchmarks[benchmark].format.rpartition(":")[2]
 
 
+class _Mark(NamedTuple):
+    id: str
+    content: object
+
+
+def _marked(results: Results) -> list[_Mark]:
+    """Where ids are no more than the numbers of rows, an item is known by what it asks."""
+    are_row_numbers = all(item.id.isdecimal() for item in results.items)
+
+    def content(item: Item) -> object:
+        if not are_row_numbers or (reference := results.references.get(item.id)) is None:
+            return item.id
+        return item.video, item.kind, item.question, item.clip_start, item.time, digest(reference.answer)
+
+    return [_Mark(item.id, content(item)) for item in results.items]
+
+
 class BenchmarkPair:
     """One benchmark in both runs. Positions are those of the new run's items."""
 
     def __init__(self, old: Results, new: Results, systems: Sequence[Names], *, trust_ids: bool) -> None:
         self.old, self.new, self.systems = old, new, systems
         self.names = Names(old.name, new.name)
-        in_both = [item.id for item in new.items if item.id in old.position]
-        self.changed = {identity: found for identity in in_both if (found := self._changes(identity))}
+        places = paired(_marked(new), _marked(old), lambda one: one, lambda one: one.content, lambda one: one.id)
+        self.old_ids = {new.items[place].id: old.items[places[place]].id for place in sorted(places)}
+        """By its new id. A row that has moved is found by its content."""
+        self.changed = {identity: found for identity in self.old_ids if (found := self._changes(identity))}
         """What else each of these ids stands for."""
-        self.ids = [identity for identity in in_both if trust_ids or identity not in self.changed]
+        self.ids = [identity for identity in self.old_ids if trust_ids or identity not in self.changed]
         self.shared: Indices = np.array([new.position[identity] for identity in self.ids], np.intp)
 
     def _changes(self, identity: str) -> str:
-        sides = self.old, self.new
-        if any(identity not in side.references for side in sides):
+        sides = (self.old, self.old_ids[identity]), (self.new, identity)
+        if any(own not in side.references for side, own in sides):
             return ""  # a bad record, which has no score
-        then, now = (side.items[side.position[identity]] for side in sides)
+        then, now = (side.items[side.position[own]] for side, own in sides)
         differs = {field: getattr(then, field) != getattr(now, field) for field in ("question", "kind", "video")}
+        differs["clip"] = then.clip_start != now.clip_start
         # With the same annotations it is a protocol that moves the time, and protocols may be compared.
         differs["time"] = then.time != now.time and self.old.notes["sha256"] != self.new.notes["sha256"]
-        differs["reference"] = self.old.references[identity].answer != self.new.references[identity].answer
+        differs["reference"] = self.old.references[then.id].answer != self.new.references[now.id].answer
         return " and ".join(name for name, is_so in differs.items() if is_so)
 
     @cached_property
     def _old_positions(self) -> Indices:
-        return np.array([self.old.position[identity] for identity in self.ids], np.intp)
+        return np.array([self.old.position[self.old_ids[identity]] for identity in self.ids], np.intp)
 
     def series(self, systems: Names, metric: str) -> tuple[Series, Series]:
         """The old and the new scores of the shared items. Every other item is absent from both."""
@@ -124,7 +147,7 @@ def _benchmarks(old: Run, new: Run, given: NamedPairs) -> list[Names]:
 
 def _without_partner(kind: str, pairs: Sequence[Names], old: Iterable[str], new: Iterable[str]) -> list[str]:
     sides = ("old", old, {pair.old for pair in pairs}), ("new", new, {pair.new for pair in pairs})
-    alone = {side: some((name for name in names if name not in paired), 8) for side, names, paired in sides}
+    alone = {side: some((name for name in names if name not in taken), 8) for side, names, taken in sides}
     found = "; ".join(f"{names} in the {side} run" for side, names in alone.items() if names)
     advice = f" Name pairs with --{kind} OLD=NEW." if all(alone.values()) else ""
     return [f"{kind.capitalize()}s with no partner: {found}.{advice}"] if found else []

@@ -160,7 +160,7 @@ class Config(Settings):
 
     def _unknown_models(self, names: list[str], *others: str) -> list[str]:
         return [
-            f"{name!r} is not under `models:`. {nearest(name, [*self.models, *others])}"
+            f"{name!r} is not under `models:`. {nearest(name, {*self.models, *others} - {name})}"
             for name in names
             if name not in self.models
         ]

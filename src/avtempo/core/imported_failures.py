@@ -7,7 +7,8 @@ from typing import Any, cast
 
 from avtempo.core.items import Response, Status
 
-_UNSET = ("", "false", "0", "none", "null", "nan")
+_UNSET = ("", "false", "0", "none", "null", "nan", "0.0", "[]", "{}")
+_ERROR_FIELD = re.compile(r"(error|err|exception)(.?(message|msg|type|code))?")
 _FAILED = re.compile(r"(?<!no.)error|failed|failure|time.{0,2}out|rate.?limit|abort|cancel|exception|^[45]\d\d\b")
 # The model's own doing, under which an empty reply is its answer.
 _ANSWERED = re.compile(
@@ -30,15 +31,18 @@ def _is_empty(reply: object) -> bool:
 def failure_of(identity: str, record: Mapping[str, Any], reply: object) -> Response | None:
     """What the record itself says went wrong. Its lack of a reply must not pass for silence or a wrong answer."""
     fields = {key.strip().lower(): str(value).strip() for key, value in record.items()}
-    error = fields.get("error", "")
-    for name in ("status", "finish_reason"):
+    errors = (text for name, text in fields.items() if _ERROR_FIELD.fullmatch(name))
+    error = next((text for text in errors if text.lower() not in _UNSET), "")
+    if _is_empty(reply) and any(fields.get(name, "").lower() in ("false", "0") for name in ("success", "ok")):
+        return Response(identity, "failed", "the imported record says that it had no success")
+    for name in ("status", "finish_reason", "status_code", "http_status"):
         if (status := fields.get(name, "").lower()) in ("", "none", "null", "nan"):
             continue
         if status in ("no_media", "unsupported"):
             return Response(identity, cast(Status, status), f"its imported {name} is {status}")
         if _FAILED.search(status) or (_is_empty(reply) and not _ANSWERED.fullmatch(status)):
             return Response(identity, "failed", f"its imported {name} is {status[:200]}")
-    if error.lower() not in (*_UNSET, "0.0", "[]", "{}"):
+    if error:
         kind = cast(Status, error) if error in ("no_media", "unsupported") else "failed"
         return Response(identity, kind, f"the imported record has an error: {error[:200]}")
     if is_null(reply) or (isinstance(reply, list) and len(reply) == 1 and is_null(reply[0])):

@@ -143,6 +143,8 @@ class Response:
     calls: tuple[Call, ...] = ()
     trace: tuple[Step, ...] = ()
     pace: Pace | None = None
+    was_cut_short: bool = False
+    """Of an import, which has no calls to tell it: whether it was refused or ran out of tokens."""
 
     @property
     def text(self) -> str:

@@ -1,4 +1,4 @@
-"""A benchmark's stored items, whichever release wrote them."""
+"""What a results folder tells of its items, whichever release wrote it."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -25,3 +25,9 @@ def stored_items(folder: Path) -> list[Item]:
         return tables.read(items, Item)
     answers = {one.id: one.answer for one in tables.read(references, Reference)}
     return [_migrated(item, answers.get(item.id)) for item in tables.read(items, Item)]
+
+
+def cut_short(responses: Path) -> set[str]:
+    """The ids of those whose last call was refused, or ran out of the tokens that the user allowed."""
+    rows = tables.read_arrow(responses, ["id", "calls.list.element.finish"]).to_pylist()
+    return {row["id"] for row in rows if row["calls"] and row["calls"][-1]["finish"] in ("length", "refused")}

@@ -46,8 +46,16 @@ def read_sheets(path: Path) -> dict[str, list[list[str]]]:
     try:
         # It warns of the styles and extensions that it would lose on saving.
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(file, data_only=True)
+            book, formulas = (openpyxl.load_workbook(file, data_only=values) for values in (True, False))
     except Exception as error:  # it has no error of its own for a damaged file
         raise Stop(f"{path} cannot be read as an Excel workbook: {error}. Save it as .xlsx or as CSV.") from error
-    sheets = {sheet.title: _cells(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
+    visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    for sheet in visible:
+        for cell in (cell for row in formulas[sheet.title].iter_rows() for cell in row if cell.data_type == "f"):
+            if (stored := sheet[cell.coordinate]).value is None and stored.data_type == "n":
+                raise Stop(
+                    f"{path}, cell {cell.coordinate} of {sheet.title}, holds a formula that was never worked out. "
+                    "Open the file in a spreadsheet program and save it, or write the value."
+                )
+    sheets = {sheet.title: _cells(sheet) for sheet in visible}
     return {title: rows for title, rows in sheets.items() if any(map(any, rows))}

@@ -10,7 +10,7 @@ from string import ascii_uppercase, punctuation
 from typing import NamedTuple
 
 from avtempo.scoring import statements as said
-from avtempo.scoring.leanings import favoured, spoken_for
+from avtempo.scoring.leanings import DISOWNS, favoured, spoken_for
 from avtempo.scoring.mentions import ANY, MENTION, By, kind_of, masked, named, option_of, options_in, own_text
 from avtempo.scoring.statements import DENIAL, DOUBT, sentences
 from avtempo.scoring.text import words
@@ -51,6 +51,7 @@ _PRAISED = pattern(
 )
 _REJECTED = pattern(
     r"[.:]? ?(?:- )?(?:(?:is|are|seems|does) )?(?:not\b|\w+n't|wrong|incorrect|false|no[.\n]|no\Z|不|错)"
+    rf"|\. {DISOWNS.pattern}"
 )
 _ENDS = pattern(
     r"""["')\]>*]* ?(?:[.:,;!。、<}(\n]|\Z|(?:because|since|as|which|and (?:i|it|this|that))\b|因为)"""
@@ -69,7 +70,7 @@ _OFFERS = pattern(
 _TURNS = pattern(r"\b(?:so|therefore|thus|hence|leaves|actually|wait|but it)\b|因此|所以")
 _RUNNER_UP = pattern(
     r"\b(?:second|next|(?:an)?other|alternative|possible|previous|initial|earlier)"
-    r"(?:[ -]\w+)? (?:answer|option|choice)"
+    r"(?:[ -]\w+)? (?:answer|option|choice)|\b(?:al)?though\b"
 )
 _SUPPOSES = pattern(r"\b(?:if|had|were|without|unless|otherwise)\b(?! (?:i had )?to\b)")
 _NO_OPTION = pattern(r"\bnone of the (?:\w+ )?(?:above|options|choices)\b")

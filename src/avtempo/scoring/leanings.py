@@ -18,6 +18,8 @@ _ASIDE = pattern(
     r"(?:\b(?:while|whereas|(?:al)?though|than|instead of|opposed to|compared to)"
     r"|(?:,|\band) not|(?<= )if)\b[^,]*"
 )
+_NOT_YET = pattern(r"\b(?:before|until|almost|nearly|about to|pretends to) \Z")
+DISOWNS = pattern(r"(?:this|that) is (?:wrong|incorrect|not (?:shown|seen|correct|right|true))\b")
 _WORD = re.compile(r"(?<![\\\w])[^\W\d]{2}|[一-鿿]")
 
 
@@ -26,8 +28,19 @@ def spoken_for(sentence: str, texts: Sequence[str]) -> list[str]:
     found = []
     for clause in () if sentence.endswith("?") else _CLAUSE.split(_ASIDE.sub("", sentence)):
         if not any(word.search(clause) for word in (DENIAL, DOUBT, _AGAINST)):
-            found += [at[0] for at in MENTION.finditer(clause) if _is_meant(at[0], clause[at.end() :][:80], texts)]
+            places = (at for at in MENTION.finditer(clause) if not _is_qualified(at, texts))
+            found += [at[0] for at in places if _is_meant(at[0], clause[at.end() :][:80], texts)]
     return [mention for mention in found if kind_of(mention) is not By.TEXT] or found
+
+
+def _is_qualified(mention: re.Match[str], texts: Sequence[str]) -> bool:
+    """Whether its neighbours make a text another thing: "he almost falls", or "blue and red" for "red and blue"."""
+    if kind_of(mention[0]) is not By.TEXT:
+        return False
+    before, own = mention.string[: mention.start()][-20:], texts[option_of(mention[0])].lower()
+    is_joined = before.endswith(" and ") or mention.string.startswith(" and ", mention.end())
+    wholes = (other for other in map(str.lower, texts) if other != own and " and " in other)
+    return bool(_NOT_YET.search(before)) or (is_joined and any(own in whole for whole in wholes))
 
 
 def _is_meant(mention: str, after: str, texts: Sequence[str]) -> bool:
@@ -47,6 +60,8 @@ def favoured(prose: str, texts: Sequence[str]) -> str | None:
     conclusion = [index for index, part in enumerate(parts) if _CONCLUDES.match(part)][-1:]
     for index in (*conclusion, len(parts) - 1, 0) if parts else ():
         if len(picked := options_in(spoken[index])) != 1:
+            continue
+        if DISOWNS.match("".join(parts[index + 1 : index + 2])):
             continue
         mention = spoken[index][0]
         is_text = kind_of(mention) is By.TEXT

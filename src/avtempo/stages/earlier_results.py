@@ -11,10 +11,11 @@ from avtempo.core import layout, tables
 from avtempo.core.errors import Stop
 from avtempo.core.files import digest
 from avtempo.core.items import Item, Response
+from avtempo.core.pairing import paired
 from avtempo.core.records import read_json
 from avtempo.core.settings import nearest
-from avtempo.core.stored_items import stored_items
-from avtempo.stages.pairing import paired, relettered
+from avtempo.core.stored_items import cut_short, stored_items
+from avtempo.stages.relettering import relettered
 from avtempo.stages.spec import JobSpec
 
 _TABLE = "responses.parquet"
@@ -132,6 +133,7 @@ def read(job: JobSpec, table: Path, items: Mapping[str, Item]) -> Imported:
     if "utterances" not in tables.column_names(table):
         raise Stop(f"{job.name}: {table} holds no responses. Name a system's {_TABLE}.")
     responses = {one.id: one for one in tables.read(table, Response, leave_out=("calls",))}
+    responses |= {identity: replace(responses[identity], was_cut_short=True) for identity in cut_short(table)}
     now, asked = list(items.values()), table.parent.parent / "items.parquet"
     then = [item for item in _questions_then(job, table, now) if item.id in responses]
     references = asked.with_name("references.parquet")

@@ -13,6 +13,7 @@ from avtempo.core.code import stage_label
 from avtempo.core.errors import ItemError, TransientError, Unread
 from avtempo.core.files import digest
 from avtempo.core.items import Grade, Item, Reference, Response, Status
+from avtempo.core.stored_items import cut_short
 from avtempo.media.info import MediaError, MediaInfo
 from avtempo.models.calls import Calls, finish_all
 from avtempo.stages.progress import Progress
@@ -77,7 +78,7 @@ class _Grading:
         try:
             result = await self._grade(self._job.benchmark, case, calls)
         except Unread as reason:
-            if item.id not in self._unfinished(system):
+            if not case.response.was_cut_short and item.id not in self._unfinished(system):
                 return Grade(system, item.id, "unread", str(reason))
             # That it came to no answer is the model's own doing, so it scores as a reply that says nothing.
             silent = case._replace(response=replace(case.response, utterances=()))
@@ -88,12 +89,6 @@ class _Grading:
             status: Status = "no_media" if isinstance(error, MediaError) else "failed"
             return Grade(system, item.id, status, f"not graded: {error}", calls=tuple(calls.made))
         return Grade(system, item.id, result=result, calls=tuple(calls.made))
-
-
-def _unfinished(responses: Path) -> set[str]:
-    """The ids of those that were refused, or ran out of the tokens that the user allowed."""
-    rows = tables.read_arrow(responses, ["id", "calls.list.element.finish"]).to_pylist()
-    return {row["id"] for row in rows if row["calls"] and row["calls"][-1]["finish"] in ("length", "refused")}
 
 
 def _signature(job: JobSpec, compression: set[str]) -> dict[str, str]:
@@ -123,7 +118,7 @@ def grade(
         for system, path in paths.items()
     }
     references = {row.id: row for row in tables.read(references_path, Reference)} if references_path else {}
-    unfinished = cache(lambda system: _unfinished(paths[system]))
+    unfinished = cache(lambda system: cut_short(paths[system]))
     grading = _Grading(job, responses, references, read_media(job.results, media_path), unfinished)
     asyncio.run(grading.run(tables.read(items_path, Item)))
     job.give_up_on("responses could not be graded", sorted(grading.transient), RETRY_ADVICE, transient=True)

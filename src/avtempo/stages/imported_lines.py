@@ -1,19 +1,19 @@
 """Which item each imported line answers. An id may be no more than a row's number, so what else it carries counts."""
 
-import ast
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import combinations, takewhile
 from string import ascii_lowercase
 from typing import Any
 
+from avtempo.core.cells import OPTION_PREFIXES, folded, unpacked
 from avtempo.core.imported_failures import is_null
 from avtempo.core.items import Item
-from avtempo.core.records import Record, parse_json
+from avtempo.core.records import Record
+from avtempo.scoring.times import parse_time
 
 _EXTENSION = re.compile(r"\.(mp4|m4v|mkv|webm|mov|avi|flv|mpe?g|ts|wmv|gif|wav|mp3|flac|m4a|ogg)$")
 _LETTER = re.compile(r"\A\s*\(?[A-Z][.):、]\s*")
@@ -30,15 +30,13 @@ def _parts(video: object) -> tuple[str, ...]:
 
 def _listed_options(cells: dict[str, Any]) -> list[str]:
     listed = next((cells[name] for name in ("options", "choices", "candidates") if name in cells), None)
-    if isinstance(listed, str) and listed.lstrip().startswith(("[", "{")):
-        for parse in (ast.literal_eval, parse_json):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, AttributeError):
-                listed = parse(listed.strip())
-    elif isinstance(listed, str):
-        listed = listed.split(next((mark for mark in "\n|" if mark in listed.strip()), ";"))
+    listed = unpacked(listed.strip()) if isinstance(listed, str) else listed
     if not isinstance(listed, list):
         by_letter = {str(key).lower(): one for key, one in listed.items()} if isinstance(listed, dict) else cells
-        listed = [by_letter[letter] for letter in takewhile(by_letter.__contains__, ascii_lowercase)]
+        prefix = next((one for one in OPTION_PREFIXES if f"{one}a" in by_letter), "")
+        listed = [
+            by_letter[name] for name in takewhile(by_letter.__contains__, (prefix + one for one in ascii_lowercase))
+        ]
     texts = [str(one) for one in listed]
     if all(map(_LETTER.match, texts)):
         texts = [_LETTER.sub("", text) for text in texts]
@@ -54,10 +52,10 @@ def _order(item: Item, given: Sequence[str]) -> list[str] | None:
 
 
 class _Line:
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, fields: Mapping[str, str]) -> None:
         self.record = record
-        given = {name.strip().lower(): value for name, value in record.value.items() if not is_null(value)}
-        self.cells = {name: value for name, value in given.items() if str(value).strip()}
+        given = {folded(name): value for name, value in record.value.items() if not is_null(value)}
+        self.cells = {fields.get(name, name): value for name, value in given.items() if str(value).strip()}
         self.id = str(record.value["id"]).strip()
         self.options = _listed_options(self.cells)
         self.fitting: list[Item] = []
@@ -67,6 +65,13 @@ class _Line:
         prompts = (value for name, value in self.cells.items() if name != "response" and isinstance(value, str))
         lists = (self.options, *(list(map(_plain, _LETTERED_LINE.findall(prompt))) for prompt in prompts))
         return next(filter(None, (_order(item, given) for given in lists)), item.options)
+
+    def narrowed(self, items: list[Item]) -> list[Item]:
+        """Of items that ask the same about one video, those with the clip or the time that it carries."""
+        for name, field in (("start", "clip_start"), ("end", "time"), ("at", "time")):
+            if len(items) > 1 and name in self.cells and (time := parse_time(str(self.cells[name]))) is not None:
+                items = [item for item in items if getattr(item, field) == time] or items
+        return items
 
 
 class _Index:
@@ -115,17 +120,25 @@ def _fits(line: _Line, item: Item) -> bool:
 
 
 def matched(
-    records: Sequence[Record], items: Sequence[Item], is_left_out: Callable[[str], bool], faults: list[str]
+    records: Sequence[Record],
+    items: Sequence[Item],
+    fields: Mapping[str, str],
+    is_left_out: Callable[[str], bool],
+    faults: list[str],
 ) -> list[tuple[Record, Sequence[str]]]:
-    """Each line with the id of its item among all `items` of the release, and the options in the order that it saw."""
-    lines, by_id = list(map(_Line, records)), {item.id: item for item in items}
+    """Each line with the id of its item among all `items` of the release, and the options in the order that it saw.
+
+    `fields` says what the annotations' own columns hold, since lines often repeat those.
+    """
+    fields = {folded(name): field for name, field in fields.items()}
+    lines, by_id = [_Line(record, fields) for record in records], {item.id: item for item in items}
     columns = _columns(lines, items)
     for line in lines:
         if named := [find(str(line.cells[name])) for name, find in columns.items() if name in line.cells]:
             line.fitting = [items[place] for place in sorted(set.intersection(*named))]
         elif line.id in by_id:
             line.fitting = [by_id[line.id]]
-        line.fitting = [item for item in line.fitting if _fits(line, item)]
+        line.fitting = line.narrowed([item for item in line.fitting if _fits(line, item)])
     lines = [line for line in lines if line.fitting or line.id in by_id or not is_left_out(line.id)]
     numbers = [int(item.id) for item in items if item.id.isdecimal()]
     are_row_numbers = len(numbers) == len(items) and numbers == sorted(numbers)
@@ -149,8 +162,8 @@ def matched(
             faults.append(f"{where}: by its {carried}, it answers {other}")
         elif have_moved and columns.keys().isdisjoint(line.cells):
             faults.append(f"{where}: rows have moved since, and it has no video or question to be found by")
-        elif len({(item.video, item.question, item.time, item.options) for item in fitting}) > 1:
-            advice = "Give each line its `video` and `question`, or the annotations their earlier order"
+        elif len({(item.video, item.question, item.clip_start, item.time, item.options) for item in fitting}) > 1:
+            advice = "Give each line its `video`, `question` and times, or the annotations their earlier order"
             faults.append(f"{where}: by its {carried}, it may answer id {fitting[0].id} or {fitting[1].id}. {advice}")
         else:
             item = next((one for one in fitting if one.id not in taken), fitting[0])

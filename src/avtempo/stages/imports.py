@@ -11,7 +11,7 @@ from avtempo.core.items import Item, Response
 from avtempo.core.records import Record
 from avtempo.stages import earlier_results
 from avtempo.stages.imported_lines import matched
-from avtempo.stages.pairing import relettered
+from avtempo.stages.relettering import relettered
 from avtempo.stages.spec import JobSpec
 from avtempo.systems.base import System
 
@@ -41,7 +41,9 @@ def _from_lines(
     def identified(lines: list[Record]) -> list[Record]:
         # A line whose row has moved may answer an item that `limit` or `tasks` leaves out.
         items = benchmark.module("release").load(benchmark).items if left_out else list(known.values())
-        found = matched(lines, items, lambda identity: identity in left_out or benchmark.leaves_out(identity), faults)
+        found = matched(
+            lines, items, benchmark.fields_by_column(), lambda one: one in left_out or benchmark.leaves_out(one), faults
+        )
         shown.update((line.value["id"], options) for line, options in found)
         return [line for line, _ in found]
 

@@ -19,7 +19,7 @@ from avtempo.models.endpoint import Caller, Endpoints
 from avtempo.models.request_keys import canonical
 from avtempo.stages.earlier_results import questions_digest
 from avtempo.stages.imports import ResponseFile, imported_responses, narrowed
-from avtempo.stages.lengths import blank_view, lacks_length
+from avtempo.stages.lengths import blank_view, is_measured
 from avtempo.stages.progress import Progress
 from avtempo.stages.signatures import model_signature, response_notes
 from avtempo.stages.spec import JobSpec
@@ -56,7 +56,7 @@ class Inference:
     def _obstacle(self, item: Item) -> Response | None:
         if not takes(self.system, item):
             return unsupported(self.system, item)
-        opens_file = self.system.needs_media or self._transcripts or lacks_length(item, self.system.length_matters_to)
+        opens_file = self.system.needs_media or self._transcripts or is_measured(self.system, item, self._media)
         if opens_file and (fault := media_fault(item, self._media)):
             return Response(item.id, "no_media", fault)
         if transcript := self._transcripts.get(item.video):

@@ -14,9 +14,9 @@ from avtempo.core import layout, tables
 from avtempo.core.files import digest, write_text
 from avtempo.core.items import Item, Reference
 from avtempo.core.layout import ResultsFolder
+from avtempo.core.pairing import paired
 from avtempo.core.records import read_json
 from avtempo.core.stored_items import stored_items
-from avtempo.stages.pairing import paired
 
 
 class _Seen(NamedTuple):

@@ -15,30 +15,35 @@ _BEYOND = 3600
 
 
 def lacks_length(item: Item, uses: Collection[LengthUse]) -> bool:
-    """Whether, for these uses, it needs a length that only the video's file can give."""
-    if item.duration is not None or (item.time if item.kind == "ask" else item.until) is not None:
-        return False
-    return item.kind in uses or ("times" in uses and item.kind == "ask" and "<seconds>" in (form_of(item.prompt) or ""))
+    """Whether, for these uses, it has use for a length that only the video's file can give."""
+    is_about_times = item.kind == "ask" and "<seconds>" in (form_of(item.prompt) or "")
+    return item.duration is None and (item.kind in uses or ("times" in uses and is_about_times))
 
 
 def to_measure(job: JobSpec, items: Sequence[Item]) -> list[Item]:
-    """The items whose files must be opened for their length alone."""
+    """The items whose files are opened for their length alone. With no media, a time limit has to do in its place."""
     benchmark = job.benchmark
     lacking = [item for item in for_baselines(benchmark, items) if lacks_length(item, job.lengths_for)]
-    if lacking and not (benchmark.media or benchmark.media_is_embedded):
+    if benchmark.media or benchmark.media_is_embedded:
+        ids = {item.id for item in lacking}
+        return [item for item in items if item.id in ids]
+    if endless := [item for item in lacking if (item.time if item.kind == "ask" else item.until) is None]:
         raise Stop(
             f"{job.name}: a system that sees no video must still know how long it lasts, and the annotations do not "
-            f"say for {lacking[0].video}. Add this line to the benchmark:\n  media: FOLDER\n{benchmark.media_advice}"
+            f"say for {endless[0].video}. Add this line to the benchmark:\n  media: FOLDER\n{benchmark.media_advice}"
         )
-    ids = {item.id for item in lacking}
-    return [item for item in items if item.id in ids]
+    return []
+
+
+def is_measured(system: System, item: Item, media: Mapping[str, MediaInfo]) -> bool:
+    return item.video in media and lacks_length(item, system.length_matters_to)
 
 
 def blank_view(system: System, items: Sequence[Item], media: Mapping[str, MediaInfo], cues: Sequence[Cue]) -> View:
     """Where no length is needed or known, the view outlasts each watch, whose end its last tick would give away."""
-    uses = system.length_matters_to
-    lengths = [media[item.video].duration if lacks_length(item, uses) else item.duration for item in items]
-    times = [time for time in (*lengths, *(item.time for item in items)) if time is not None]
-    if not any(lengths):
+    if measured := [media[item.video].duration for item in items if is_measured(system, item, media)]:
+        return View.blank(max(measured), cues)
+    times = [time for item in items for time in (item.duration, item.time) if time is not None]
+    if all(item.duration is None for item in items):
         times += [item.until + _BEYOND for item in items if item.until is not None]
     return View.blank(max(times, default=0.0), cues)

@@ -9,6 +9,7 @@ from avtempo.benchmarks.base import Benchmark
 from avtempo.core.errors import Stop
 from avtempo.core.items import Item
 from avtempo.core.prompts import render
+from avtempo.media.grid import since
 from avtempo.systems.base import System
 from avtempo.systems.forms import with_form
 
@@ -22,7 +23,7 @@ def for_baselines(benchmark: Benchmark, items: Sequence[Item]) -> list[Item]:
             prompt = render(built_in[item.template], json.loads(item.variables))
         prompt = with_form(replace(item, prompt=prompt))
         # The prompt seeds a draw, which must be made anew where one question is put to many videos.
-        twins[twin := (prompt, item.duration, item.time)] += 1
+        twins[twin := (prompt, item.duration, item.time and since(item.clip_start, item.time))] += 1
         found[item.id] = f"({twins[twin]}) {prompt}" if twins[twin] > 1 and item.kind == "ask" else prompt
     return [replace(item, prompt=found[item.id]) for item in items]
 

@@ -68,7 +68,9 @@ def _response(identity: str, line: dict[str, Any], item: Item | None, *, is_row:
         return Response(identity)
     answer = split_thinking(text).answer if isinstance(text, str) else json.dumps(text, ensure_ascii=False)
     time = (item.time or item.duration or 0.0) if item else 0.0
-    return Response(identity, utterances=(Utterance(answer, time, time),), latency=line.get("latency"))
+    was_cut_short = str(line.get("finish_reason")).strip().lower() in ("length", "max_tokens", "content_filter")
+    said = (Utterance(answer, time, time),)
+    return Response(identity, utterances=said, latency=line.get("latency"), was_cut_short=was_cut_short)
 
 
 def _file_url(text: str) -> str:

@@ -26,9 +26,11 @@ def capped(config: Config, system: str) -> set[str]:
 
 
 def graders_of(config: Config, benchmark: str, system: str) -> list[str]:
-    """The model of each entry that grades these responses."""
+    """The model of each entry that grades these responses, short of a normalizer that few of them reach."""
     entries = (entry for name, entry in config.graded_as(benchmark).items() if system in config.systems_of(name))
-    return [model for entry in entries for model in entry.grader_models]
+    return [
+        entry.grader for entry in entries if entry.grader_model and ("judge" in entry.graders or not entry.rules_first)
+    ]
 
 
 def sharing(config: Config) -> dict[str, list[Sharer]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Any, Literal, Self
 
 from pydantic import PrivateAttr
@@ -80,6 +81,12 @@ class Table(Judged, Normalized):
     @property
     def grader_models(self) -> list[str]:
         return list(dict.fromkeys(filter(None, [self.normalizer_model, self.grader_model])))
+
+    def fields_by_column(self) -> dict[str, str]:
+        places = self.columns.model_dump(include={"video", "question", "options", "start", "end", "at"})
+        if not isinstance(places["options"], str):
+            places |= dict(zip(ascii_lowercase, places.pop("options"), strict=False))
+        return {place: field for field, place in places.items() if place}
 
     def needs_judge(self, reference: Reference) -> bool:
         return reference.answer["kind"] in ("open", "alert") and "answer" in reference.answer

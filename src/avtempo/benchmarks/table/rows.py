@@ -1,12 +1,10 @@
 """The rows of a table in any of its file formats, with each cell found by the field that it holds."""
 
-import ast
 import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
@@ -17,30 +15,23 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from avtempo.benchmarks.table.columns import Columns
+from avtempo.core.cells import OPTION_PREFIXES, folded, unpacked
 from avtempo.core.errors import Stop, listing
-from avtempo.core.records import BadRecord, Record, parse_json, read_records, tidy
+from avtempo.core.records import BadRecord, Record, read_records, tidy
 from avtempo.scoring.readers import checked_seconds
 from avtempo.scoring.times import parse_time
 
 _SLOT = re.compile(r"\{([^{}]+)\}")
-_OPTION_PREFIXES = ("", "option_", "option", "choice_")
-_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
-_ARRAY = re.compile(r"(?s)(?:array\()?[\[(](.*?)[\])](?:,\s*dtype=.*\)|\))?")
-_ENTRY = re.compile(rf"(?:np\.\w+\()?({_QUOTED.pattern}|-?\d[\d.e+-]*)\)?")
 _WHOLE_MINUTES = re.compile(r"(?!0+:00)(\d+):(\d\d):00")
 _NO_TIME = ("", "nan", "na", "n/a", "null", "none", "-")
 _STARTS, _ENDS = r"\b(start|begin|from\Z)(time|secs?)?\b", r"\b(end|stop|to\Z)(time|secs?)?\b"
-_TIMES = r"time(stamp|code|point)?\b|\b(ts|t|at|secs?|seconds?|cutoff|when|asked)\b"
+_TIMES = r"time(stamp|code|point)?s?\b|\b(ts|t|at|secs?|seconds?|cutoff|when|asked)\b"
 # Words in the names that people give to each time which limits what a system sees, and what that time is.
 _OTHER_NAMES = {
     "start": (_STARTS, "a clip or an event begins"),
     "end": (_ENDS, "a clip or an event ends"),
-    "at": (rf"\A(?!.*(start|begin|{_ENDS}|duration|length|total)).*({_TIMES})", "the question is asked"),
+    "at": (rf"\A(?!.*(start|begin|{_ENDS}|duration|length|total|reference)).*({_TIMES})", "the question is asked"),
 }
-
-
-def _folded(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
 def _words(name: str) -> str:
@@ -69,29 +60,15 @@ def _seconds(value: Any) -> float | None:
     return None if seconds is None or seconds < 0 else seconds
 
 
-def _holds_times(cells: Sequence[Any]) -> bool:
+def _first_of_range(cell: Any) -> Any:
+    """Such as [1, 5] or 00:01-00:05."""
+    found = re.fullmatch(r"[\[(]?\s*([\d.:]+)\s*s?\s*(?:[-–~,]|to)\s*[\d.:]+\s*s?[\])]?", _text(cell))
+    return found[1] if found else cell
+
+
+def _holds_times(cells: Iterable[Any]) -> bool:
     filled = [cell for cell in cells if not _is_blank(cell)]
     return 2 * sum(_seconds(cell) is not None for cell in filled) >= len(filled) > 0
-
-
-def _python_list(text: str) -> list[Any] | None:
-    """As pandas writes a list, or a NumPy array, which has no commas."""
-    array = _ARRAY.fullmatch(text)
-    if not array or _ENTRY.sub("", array[1]).strip(", \n"):
-        return None
-    return [ast.literal_eval(entry) for entry in _ENTRY.findall(array[1])]
-
-
-def _unpacked(text: str) -> Any:
-    """The list or mapping that a cell spells out, or else the text."""
-    with suppress(ValueError):
-        if isinstance(value := parse_json(text), list | dict):
-            return value
-    with suppress(ValueError, SyntaxError, TypeError, RecursionError):
-        if value := ast.literal_eval(text) if text.startswith("{") else _python_list(text):
-            return value
-    is_broken_list = re.match(r"""[\[{]\s*['"]""", text)
-    return text if is_broken_list else text.split(next((mark for mark in "\n|" if mark in text), ";"))
 
 
 class Habits(NamedTuple):
@@ -106,16 +83,16 @@ class Habits(NamedTuple):
 class Row:
     def __init__(self, number: int, cells: Mapping[str, Any], columns: Columns, habits: Habits) -> None:
         self.number, self._columns, self._habits = number, columns, habits
-        self._cells = {_folded(name): value for name, value in cells.items()}
-        self._spelling = {_folded(name): name for name in cells}
+        self._cells = {folded(name): value for name, value in cells.items()}
+        self._spelling = {folded(name): name for name in cells}
 
     def bad(self, field: str, problem: str) -> BadRecord:
-        names = [self._spelling.get(_folded(name), name) for name in _named_in(getattr(self._columns, field))]
+        names = [self._spelling.get(folded(name), name) for name in _named_in(getattr(self._columns, field))]
         return BadRecord(f"column {', '.join(names) or field}: {problem}")
 
     def _at(self, place: str | None) -> Any:
         if place is None or not _SLOT.search(place):
-            return self._cells.get(_folded(place or ""))
+            return self._cells.get(folded(place or ""))
         is_complete = all(_text(self._at(name)) for name in _named_in(place))
         return _SLOT.sub(lambda slot: _text(self._at(slot[1])), place) if is_complete else None
 
@@ -163,7 +140,7 @@ class Row:
 
     def _option_columns(self) -> list[str]:
         """Up to the last one that the table has, short of one that is far from the others, such as `x`."""
-        for prefix in _OPTION_PREFIXES:
+        for prefix in OPTION_PREFIXES:
             names = [prefix + letter for letter in ascii_lowercase]
             if names[0] in self._cells or names[1] in self._cells:
                 return names[: next((n for n in range(2, 26) if self._cells.keys().isdisjoint(names[n : n + 2])), 26)]
@@ -171,7 +148,7 @@ class Row:
 
     def _listed(self, cell: Any) -> list[str]:
         if isinstance(cell, str):
-            cell = _unpacked(cell.strip())
+            cell = unpacked(cell.strip())
         if isinstance(cell, dict):
             by_letter = {str(key).strip().lower(): option for key, option in cell.items()}
             if set(by_letter) == set(ascii_lowercase[: len(cell)]):
@@ -199,22 +176,23 @@ def _wanted(columns: Columns) -> dict[str, list[str]]:
 
 def _check_columns(table: str, cells: Mapping[str, Sequence[Any]], columns: Columns) -> None:
     """Stop for a column that is lacking, and for one that would limit what a system sees if it were read."""
-    wanted, chosen, names = _wanted(columns), columns.model_dump(exclude_defaults=True), set(map(_folded, cells))
+    wanted, chosen, names = _wanted(columns), columns.model_dump(exclude_defaults=True), set(map(folded, cells))
     for field, own in wanted.items():
-        lacking = [name for name in own if _folded(name) not in names]
+        lacking = [name for name in own if folded(name) not in names]
         if names and lacking and field in ("video", "question", *chosen):
             raise Stop(
                 f"{table} has no column {lacking[0]!r}. It has: {', '.join(list(cells)[:30])}. "
                 f"Say which one to use with `columns: {{{field}: NAME}}`."
             )
-    read = {_folded(name) for own in wanted.values() for name in own}
-    filled = {_folded(name) for name in cells if not all(map(_is_blank, cells[name]))}
+    read = {folded(name) for own in wanted.values() for name in own}
+    filled = {folded(name) for name in cells if not all(map(_is_blank, cells[name]))}
     doubts = [
         f"{name!r}: add `columns: {{{field}: {name}}}` if it says when {meaning}, or else `columns: {{{field}: null}}`"
         for field, (pattern, meaning) in _OTHER_NAMES.items()
         if field not in chosen and field not in filled
         for name in cells
-        if _folded(name) not in read and re.search(pattern, _words(name)) and _holds_times(cells[name])
+        if folded(name) not in read and re.search(pattern, _words(name))
+        if _holds_times(map(_first_of_range, cells[name]))
     ]
     if doubts:
         raise Stop(listing(f"{table} has unmapped times, which may limit what a system is to see:", doubts))
@@ -225,15 +203,15 @@ def as_rows(records: Sequence[Record], columns: Columns, table: str) -> list[Rec
     records = [one for one in records if not isinstance(one.value, dict) or any(map(_text, one.value.values()))]
     cells: dict[str, list[Any]] = defaultdict(list)
     for record in (record for record in records if isinstance(record.value, dict)):
-        if len(set(map(_folded, record.value))) < len(record.value):
+        if len(set(map(folded, record.value))) < len(record.value):
             raise Stop(f"{record.where}: two columns have the same name, but for letter case or spaces.")
         for name, cell in record.value.items():
             cells[name].append(cell)
     _check_columns(table, cells, columns)
 
     def column(*fields: str) -> list[Any]:
-        names = {_folded(name) for field in fields for name in _wanted(columns)[field]}
-        return [cell for name in cells if _folded(name) in names for cell in cells[name]]
+        names = {folded(name) for field in fields for name in _wanted(columns)[field]}
+        return [cell for name in cells if folded(name) in names for cell in cells[name]]
 
     if columns.duration == "duration" and not _holds_times(column("duration")):  # such as short, medium and long
         columns = columns.model_copy(update={"duration": None})
