@@ -4,10 +4,13 @@ import json
 import shutil
 import sys
 import venv
+from email.message import Message
+from urllib.error import HTTPError
 
 import pytest
 
 from avtempo.config.load import load_config
+from avtempo.core.errors import Stop
 from avtempo.models import loaded
 from avtempo.models.memory import FOLDER
 from avtempo.workflow.job_settings import write_settings
@@ -248,3 +251,62 @@ def test_an_edit_to_an_editable_library_gets_new_replies_and_stored_ones_belong_
         assert seconds in answer(project) and project.replies_kept() == calls
     shutil.rmtree(project.results / FOLDER)  # release 0.2 recorded no library
     assert "2 s" in answer(project) and project.replies_kept() == 2
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "bash serve.sh {port}",
+        "cd sub && vllm serve ckpt --port {port}",
+        "vllm serve --config server.yaml --port {port}",
+        "llama-server -m sub/ckpt/*.safetensors --port {port}",
+        "D=sub; CUDA_VISIBLE_DEVICES=$GPU vllm serve $D/ckpt --port {port}",
+    ],
+)
+def test_weights_count_however_a_command_comes_to_them(project, monkeypatch, command):
+    (project.folder / "sub").mkdir()
+    (project.folder / "serve.sh").write_text('# see notes.txt\nvllm serve "$CHECKPOINT" \\\n  --port $1 > out.txt\n')
+    (project.folder / "server.yaml").write_text("model: sub/ckpt\n")
+    monkeypatch.setenv("CHECKPOINT", str(checkpoint(project, "step 1", "sub/ckpt")))
+    configure(project, {"model": "hosted_vllm/m", "serve": command})
+    first = plan(project)
+    monkeypatch.setenv("GPU", "3")
+    for name in ("notes.txt", "out.txt"):
+        (project.folder / name).write_text("no input")
+    assert plan(project) == first
+    checkpoint(project, "step 2", "sub/ckpt")
+    assert plan(project)["report"] != first["report"]
+
+
+def test_notes_beside_a_servers_weights_cost_no_reply(project, serve):
+    as_vllm(server := serve(lambda request: "never asked"), str(weights := checkpoint(project, "step 1")))
+    configure(project, server.model())
+    first = plan(project)
+    for name in ("README.md", "eval_results.json"):
+        (weights / name).write_text("{}")
+    assert plan(project) == first
+
+
+def test_a_server_that_refuses_to_name_its_weights_is_not_taken_to_be_down(project, serve, monkeypatch):
+    as_vllm(server := serve(lambda request: "never asked"), "step-1")
+    configure(project, server.model(api_key_env="UNSET_KEY"))
+    plan(project)
+
+    def refuse(url, key):
+        raise HTTPError(url, 401, "Unauthorized", Message(), None)
+
+    monkeypatch.setattr(loaded, "_get", refuse)
+    with pytest.raises(Stop, match="Set UNSET_KEY"):
+        plan(project)
+
+
+def test_weights_that_are_swapped_with_no_failed_call_stop_the_run(project, serve, monkeypatch):
+    def reply(request):
+        as_vllm(server, "step-2" if server.count > 1 else "step-1")
+        return server.listing[0]["root"]
+
+    monkeypatch.setattr(loaded, "_ASK_EVERY_SECONDS", 0)
+    as_vllm(server := serve(reply), "step-1")
+    configure(project, server.model(concurrency=1), ids="abc")
+    assert "has other weights than when this run began" in project.run(ok=False)
+    assert "step-2" not in "".join(path.read_text() for path in project.results.glob("journal/m/*.jsonl"))

@@ -22,7 +22,8 @@ _NAMES = r"(api|access|secret|private)[-_]?key|(access|auth|api|hf)[-_]?token|to
 _NAMES_A_KEY = re.compile(rf"(.*[-_.])?({_NAMES})", re.IGNORECASE)
 # In free-form settings, a wrong guess changes no score.
 _MAY_NAME_A_KEY = re.compile(
-    rf"(.*[-_.])?({_NAMES}|key|auth(orization)?|bearer|cookie|pass|pin)|.*headers", re.IGNORECASE
+    rf"(.*[-_.])?({_NAMES}|api[-_]?keys|key|auth(orization)?|bearer|cookie|pass|pin)|.*headers|extra_query",
+    re.IGNORECASE,
 )
 _LOOKS_RANDOM = re.compile(r"^(sk-|hf_|gsk_|AIza)|(?<![^\W_])(?=[^\W_]*\d)(?=[^\W_]*[A-Za-z])[^\W_]{12}")
 _WORD = re.compile(r"(?<![\w./$-])[\w-]{12,}+(?![/.]\w)")
@@ -31,7 +32,7 @@ _LOGIN = re.compile(r"(?<=://)[^@?#/]*:[^@?#]*(?=@(?!sha256:))")
 _QUERY_VALUE = re.compile(r"(?<=[?&=#])(?<![?&]v=)[^?&=#{}]{8,}+=*+(?=[&#]|$)")
 _PATH_SEGMENT = re.compile(r"(?<=/)(?<!//)[\w-]{12,}(?=[/?#]|$)")
 _PUBLIC_HOST = re.compile(r"(hf|docker)://|https://(github\.com|raw\.githubusercontent\.com|huggingface\.co)/")
-_DIGEST = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_DIGEST = re.compile(r"\b(?:[0-9a-f]{40}|[0-9a-f]{64})\b")
 # NAME=VALUE, --name VALUE, "name": "VALUE" and Bearer VALUE. What the shell fills in is no key yet.
 _NAMED_VALUE = re.compile(
     r"""((?<![\w.$-])-{1,2}[\w.-]+(?= )|(?<![\w.$-])[\w.-]+(?=["']?[=:])|\bBearer)(?=["']?[=: ] *["']?"""
@@ -40,7 +41,7 @@ _NAMED_VALUE = re.compile(
 
 
 def may_name_a_key(name: str) -> bool:
-    return bool(_MAY_NAME_A_KEY.fullmatch(name))
+    return bool(_MAY_NAME_A_KEY.fullmatch(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)))
 
 
 class _Withholder:
@@ -86,6 +87,8 @@ class _Withholder:
             }
         if isinstance(value, list):
             return [self.value(inner, name, is_free=is_free, is_key=is_key) for inner in value]
+        if isinstance(value, str) and name == "api_base":  # no commit or digest has a place in it
+            value = _DIGEST.sub(lambda match: self._stand_in(match[0]), value)
         if isinstance(value, str) and value:
             # A model's own tokens are written as <eos>.
             is_key = (is_key or bool(_NAMES_A_KEY.fullmatch(name))) and not value.startswith("<")

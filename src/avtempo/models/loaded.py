@@ -3,11 +3,13 @@
 import asyncio
 import json
 import re
+import time
 from contextlib import suppress
 from glob import escape
 from http.client import HTTPException
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.error import HTTPError
 from urllib.parse import urlencode, urlsplit
 from urllib.request import Request, urlopen
 
@@ -18,10 +20,13 @@ from avtempo.core.files import digest
 from avtempo.models.keys import NO_KEY, api_key
 from avtempo.models.memory import Memory, remember_in
 from avtempo.models.settings import Model, SearchService
-from avtempo.models.weights import weight_files
+from avtempo.models.weights import content_digest, weight_files
 
 _TIMEOUT_SECONDS = 10
 _CLOCK_SLACK_SECONDS = 2
+_ASK_EVERY_SECONDS = 1
+# What people keep beside weights.
+_NOTES = re.compile(r".*\.(md|csv|jsonl|png|pdf)|.*(results|metrics|trainer_state).*\.json")
 _NO_ANSWER = (OSError, HTTPException, ValueError, LookupError, TypeError, AttributeError)
 _THIS_MACHINE = ("127.0.0.1", "localhost", "::1", "0.0.0.0")
 
@@ -93,7 +98,7 @@ def _content(place: str, server: _Process | None, model: Model) -> object:
             if weight_files(path := folder / place):
                 all_parts = re.sub(r"\d+(-of-\d+\.gguf)$", r"*\1", escape(path.name))
                 parts = sorted(path.parent.glob(all_parts)) if path.is_file() else [path]
-                found: list[object] = [memory.digest_of(part) for part in parts]
+                found: list[object] = [content_digest(part, without=_NOTES) for part in parts]
                 if server and _is_newer(path, server):
                     found.append(server.pid)  # it may still hold the weights that were there before
                 if memory.learns:
@@ -104,12 +109,22 @@ def _content(place: str, server: _Process | None, model: Model) -> object:
 
 def _loaded(name: str, model: Model) -> str | None:
     """None if the server is down, or does not say."""
-    if model.address and not isinstance(model, SearchService):
-        with suppress(Stop, *_NO_ANSWER):
-            if told := _ask(model, api_key(name, model)):
-                server = _listener(model.address)
-                return digest([[_content(place, server, model) for place in told.places], told.version])
-    return None
+    if not model.address or isinstance(model, SearchService):
+        return None
+    key = None
+    with suppress(Stop):  # a run that has nothing left to ask needs no key
+        key = api_key(name, model)
+    try:
+        told = _ask(model, key)
+    except _NO_ANSWER as error:
+        if isinstance(error, HTTPError) and error.code in (401, 403) and model.memory.get(model.at_address):
+            raise Stop(
+                f"The server of {name!r} does not say which weights it has without its key, so the stored replies may "
+                f"be of others. Set {model.key_variable or '`api_key_env`'}. `avtempo rescore` gives the last scores."
+            ) from None
+        return None
+    server = _listener(model.address) if told else None
+    return told and digest([[_content(place, server, model) for place in told.places], told.version])
 
 
 def note_loaded(name: str, model: Model) -> None:
@@ -127,15 +142,18 @@ class WeightsWatch:
         self._name, self._model = name, model
         self._expected = model.memory.get(model.at_address)
         self._asking: asyncio.Task[None] | None = None
+        self._confirmed = 0.0
 
     def doubt(self) -> None:
         """After a failed call, which may have been a restart."""
         self._asking = None
 
     async def confirm(self) -> None:
-        """After a reply. The server is asked only the first time, and after a doubt."""
+        """After a reply. A server that names its weights is asked again as time passes, since some swap them live."""
         if self._model.address and self._model.memory.results:
-            self._asking = self._asking or asyncio.create_task(asyncio.to_thread(self._compare))
+            is_due = self._expected and time.monotonic() - self._confirmed > _ASK_EVERY_SECONDS
+            if self._asking is None or (is_due and self._asking.done() and not self._asking.exception()):
+                self._asking = asyncio.create_task(asyncio.to_thread(self._compare))
             await asyncio.shield(self._asking)
 
     def _compare(self) -> None:
@@ -150,3 +168,4 @@ class WeightsWatch:
                 f"The server of {name!r} has other weights than when this run began. The replies so far are kept. Run "
                 "the same command again to ask the new weights, or start the earlier ones to finish with them."
             )
+        self._confirmed = time.monotonic()

@@ -69,10 +69,10 @@ def _file_digest(path: Path) -> str:
     return found
 
 
-def content_digest(path: Path) -> str:
+def content_digest(path: Path, *, without: re.Pattern[str] | None = None) -> str:
     """Covers every byte, since a fine-tune may change a few tensors only. A large file is read once."""
     try:
-        files = _files(path)
+        files = [file for file in _files(path) if not (without and without.fullmatch(file.name))]
         with ThreadPoolExecutor(4) as pool:
             digests = list(pool.map(_file_digest, files))
     except OSError as error:

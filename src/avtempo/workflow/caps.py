@@ -16,9 +16,9 @@ class Sharer(NamedTuple):
 
 
 def cap_message(results: ResultsFolder) -> str:
-    """What the first job that a cap cut short in this run said, if any."""
+    """What the last job that a cap cut short in this run said, if any."""
     marks = sorted((results / layout.STOPPED).rglob("*.txt"), key=lambda path: path.stat().st_mtime_ns)
-    return marks[0].read_text(encoding="utf-8") if marks else ""
+    return marks[-1].read_text(encoding="utf-8") if marks else ""
 
 
 def capped(config: Config, system: str) -> set[str]:

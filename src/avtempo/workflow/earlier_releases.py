@@ -70,5 +70,9 @@ def remove_keys(results: ResultsFolder) -> None:
         _replace(path, os.fsencode(redact(os.fsdecode(path.read_bytes()))))
     for path in (results / layout.JOURNAL).glob("*/*.jsonl"):
         _replace(path, os.fsencode(redact(os.fsdecode(path.read_bytes()), words=False)))
+    for path in (results / jobs.SETTINGS).rglob("*.json"):
+        stored = read_json(path)
+        if (found := withheld(stored)) != stored:
+            _replace(path, json.dumps(found).encode())
     for path, config in clean.items():
         _replace(path, json.dumps(config).encode())

@@ -9,6 +9,12 @@ from typing import NamedTuple
 
 from avtempo.media.sources.base import CAPTION_SUFFIXES, plain, spellings, wildcard
 
+_SPLIT = re.compile(r"(?<![a-z])(train|test|val|dev)(?:ing|id|idation)?(?![a-z])", re.IGNORECASE)
+
+
+def _splits(path: str) -> set[str]:
+    return {split.lower() for split in _SPLIT.findall(posixpath.dirname(path))}
+
 
 class Member(NamedTuple):
     archive: str
@@ -85,9 +91,12 @@ class Search:
             if len(fits) == 1:
                 return fits
             several = several or fits
-        # Where the archives know of `test`, as test_videos.zip does, `test/a.mp4` is not in train_videos.zip.
-        below = (
-            [one for one in self._below[path] if all(met in posixpath.dirname(one.path) for met in self._folders_met)]
-            for path in self._shortened(name)
-        )
+        wanted = _splits(name)
+
+        def may_be_it(member: Member) -> bool:
+            """`test/a.mp4` is not in train.zip, nor in other_videos.zip where test_videos.zip knows of `test`."""
+            is_of_another_split = wanted and (own := _splits(member.path)) and own.isdisjoint(wanted)
+            return not is_of_another_split and all(met in posixpath.dirname(member.path) for met in self._folders_met)
+
+        below = (list(filter(may_be_it, self._below[path])) for path in self._shortened(name))
         return several or next(filter(None, below), [])
