@@ -115,7 +115,7 @@ class Command:
         return words
 
     def _paths(self, word: str, folders: Sequence[Path]) -> list[Path]:
-        """The files and weights in a word, which may be a list of options, JSON, a pattern for weights or a Python module."""
+        """The files and weights in a word, which may be a list of options, JSON, a pattern or a Python module."""
         parts = list(dict.fromkeys(filter(None, [word, *re.split(r"""[\s=:,;"'`(){}]+""", word)])))
         parts += [f"{word.replace('.', '/')}.py"] if re.fullmatch(r"\w[\w.]*", word) else []
         places = [os.path.normpath(folder / part) for folder in folders for part in parts]
