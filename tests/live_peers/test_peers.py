@@ -158,7 +158,9 @@ def test_vllm_omni_refuses_bad_settings_for_good_and_a_fifth_session_for_now(tmp
         model = Model.model_validate({"model": "hosted_vllm/openbmb/MiniCPM-o-4_5", "api_base": api_base})
 
         async def open_session(held, **params):
-            await VLLMDuplex(model, {"api_base": api_base, "api_key": "none"}, params, False).open(held, "")
+            await VLLMDuplex(
+                model, {"api_base": api_base, "api_key": "none"}, params, proactive=False, forgets=False
+            ).open(held, "")
 
         async with AsyncExitStack() as held:
             with pytest.raises(ServiceError, match="ref_audio_required") as unfit:

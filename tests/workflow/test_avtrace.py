@@ -153,7 +153,8 @@ def test_mistakes_are_named_before_any_paid_call(project, serve):
         "strategy": "imported",
         "path": write_lines(project.folder / "old.jsonl", replies),
     }
-    assert re.search(r"'1' is given 2 times\n.*'stranger' is not in the annotations", project.snakemake(ok=False))
+    refusal = project.snakemake(ok=False)
+    assert "'1' is given 2 times" in refusal and "'stranger' is not in the annotations" in refusal
     project.config["systems"]["old"] = {"strategy": "signal_detector"}
     clock_video(project.folder / "data/media/a.mp4", 6)
     assert re.search(r"(?s)b\.mp4.*on request", project.snakemake(ok=False))

@@ -101,7 +101,7 @@ def test_a_benchmark_in_a_folder_is_scored_and_an_edit_reruns_its_stage(project)
     folder = project.folder / "grounding"
     edit(folder / "scoring.py", "found >= threshold", "found > threshold")
     assert planned(project) == {"score_spans"}
-    edit(folder / "grading.py", "spans[0]", "spans[-1]")
+    edit(folder / "grading.py", "case.response.text", "case.response.text.lower()")
     assert planned(project) == {"normalize", "score_spans"}
     edit(folder / "prompts/ask.j2", "When", "Just when")
     assert {"ingest", "infer"} <= planned(project)

@@ -62,6 +62,7 @@ def test_a_real_model_on_real_footage(project):
                 "format": "omni-duplexeval",
                 "annotations": duplex,
                 "tasks": ["RTD_Omni"],
+                "judge": "lexical",
                 "systems": ["narrator"],
             },
         },
