@@ -24,15 +24,19 @@ def wide_and_long(tmp_path_factory):
     """OVO-Bench's 16 columns by 30 systems with long names, of which some lack scores."""
     folder, chance = tmp_path_factory.mktemp("ovo"), random.Random(0)
     rows = [row | {"id": n, "video": f"v{n}.mp4"} for n, row in enumerate(ovo_bench.entries() * 3)]
-    ids = [f"{row['id']}_{n}" for row in rows for n in range(len(row.get("test_info", ())))]
-    ids += [str(row["id"]) for row in rows]
+    answers = {
+        f"{row['id']}_{n}": "0123" if row["task"] == "REC" else ["Yes", "No"]
+        for row in rows
+        for n in range(len(row.get("test_info", ())))
+    }
+    answers |= {str(row["id"]): "ABCD" for row in rows}
     failure = "the server said: " + "a/very/long/path/" * 20
     responses = {
         name: [
             Response(one, "failed", failure)
             if n % 3 == 0 and chance.random() < 0.1
-            else reply(one, chance.choice("ABCD"))
-            for one in ids
+            else reply(one, chance.choice(possible))
+            for one, possible in answers.items()
         ]
         for n, name in enumerate(NAMES)
     }
