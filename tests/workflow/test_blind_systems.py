@@ -71,7 +71,7 @@ def test_the_prior_draws_anew_for_each_video_and_opens_none_for_a_choice(project
 def test_they_get_the_length_of_the_file_and_check_foresees_their_requests(project, serve):
     server = serve(lambda request: "C")
     clock_video(project.folder / "media/v.mp4", 8)
-    rows = [SPAN, CHOICE, CHOICE | {"video": "absent.mp4", "at": 3}]
+    rows = [SPAN, CHOICE, CHOICE | {"at": 3}]
     project.config |= {
         "models": {"m": server.model()},
         "systems": {"text": TEXT_ONLY, "constant": {"strategy": "constant"}},
@@ -85,6 +85,14 @@ def test_they_get_the_length_of_the_file_and_check_foresees_their_requests(proje
 
     project.config["benchmarks"]["b"] |= {"on_error": "skip"} | table(project.folder, [SPAN | {"video": "absent.mp4"}])
     assert said(project, "text") == [""] and project.responses("b", "text")["1"]["status"] == "no_media"
+
+
+def test_with_no_media_the_time_of_a_question_does_for_the_length(project, serve):
+    server = serve(lambda request: "C")
+    entry = table(project.folder, [CHOICE | {"at": 3}])
+    project.config |= {"models": {"m": server.model()}, "systems": {"text": TEXT_ONLY}, "benchmarks": {"b": entry}}
+    project.run()
+    assert server.take()[0].text.startswith("The video so far lasts 3 s.")
 
 
 @pytest.mark.parametrize(("system", "row"), [(TEXT_ONLY, CHOICE), ({"strategy": "prior"}, SPAN)])
