@@ -16,9 +16,13 @@ class Sharer(NamedTuple):
 
 
 def cap_message(results: ResultsFolder) -> str:
-    """What the last job that a cap cut short in this run said, if any."""
+    """What this run's last spending came to, if a cap cut it short, from the first job that said so.
+
+    Later jobs that spent nothing more only replayed a shard of that job's work, and count that shard's videos alone.
+    """
     marks = sorted((results / layout.STOPPED).rglob("*.txt"), key=lambda path: path.stat().st_mtime_ns)
-    return marks[-1].read_text(encoding="utf-8") if marks else ""
+    said = [mark.read_text(encoding="utf-8") for mark in marks]
+    return next((text for text in said if text.partition("\n")[0] == said[-1].partition("\n")[0]), "")
 
 
 def capped(config: Config, system: str) -> set[str]:
