@@ -91,7 +91,7 @@ def commit_of(location: str, results: layout.ResultsFolder) -> Commit:
     from huggingface_hub import HfApi
 
     repository, revision = address = hub_address(location)
-    kept = results / layout.STATE / "versions" / f"{digest(address)[:12]}.json"
+    kept = results / layout.VERSIONS / f"{digest(address)[:12]}.json"
     beside_videos = results / layout.DOWNLOADS / "archives" / "extracted" / kept.name
     last_seen = web.cache_folder(address) / "commit.json"
 

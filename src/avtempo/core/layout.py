@@ -23,6 +23,8 @@ STATE = Path(".avtempo")
 RESOLVED_CONFIG = STATE / "config.json"
 """The config that the report is of. It is there only while no table has changed since."""
 MESSAGES = STATE / "messages"
+VERSIONS = STATE / "versions"
+"""Holds which commit or version of each remote source the results were made from."""
 STOPPED = STATE / "stopped"
 """Marks the models that have reached their max_cost in this run."""
 PROGRESS = STATE / "progress"

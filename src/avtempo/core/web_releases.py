@@ -99,7 +99,7 @@ def is_verified(location: str, by: str) -> bool:
 
 
 def _use_file(location: str, results: layout.ResultsFolder, benchmark: str) -> Path:
-    return results / layout.STATE / "versions" / f"{digest([location, benchmark])[:16]}.json"
+    return results / layout.VERSIONS / f"{digest([location, benchmark])[:16]}.json"
 
 
 def note_use(location: str, results: layout.ResultsFolder, benchmark: str) -> None:

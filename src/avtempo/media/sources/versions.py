@@ -21,7 +21,7 @@ class UsedVersions:
 
     def __init__(self, results: layout.ResultsFolder, address: str) -> None:
         self._results, self._address = results, address
-        self._folder = results / layout.STATE / "versions" / digest(address)[:16]
+        self._folder = results / layout.VERSIONS / digest(address)[:16]
 
     def _ask(self, name: str) -> web.Version:
         """An archive has no name. A video's address can be that of a page about it, which changes by itself."""
